@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// app holds what every command shares.
+type app struct {
+	dir   string // absolute
+	json  bool
+	level slog.Level
+	out   io.Writer
+	log   *slog.Logger
+}
+
+// prepare fills the flags that were not given from SURETY_ variables.
+func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		name := "SURETY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed {
+			if setErr := cmd.Flags().Set(flag.Name, value); setErr != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	a.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: a.level}))
+	if a.dir == "" {
+		if a.dir, err = defaultDir(); err != nil {
+			return fmt.Errorf("no default data folder, so give --dir: %w", err)
+		}
+	}
+	a.dir, err = filepath.Abs(a.dir)
+	return err
+}
+
+// defaultDir follows each system's convention for data that must stay on one machine.
+func defaultDir() (string, error) {
+	var base string
+	var err error
+	switch runtime.GOOS {
+	case "darwin":
+		base, err = os.UserConfigDir() // ~/Library/Application Support
+	case "windows":
+		base, err = os.UserCacheDir() // %LocalAppData%, which does not roam
+	default:
+		if base = os.Getenv("XDG_DATA_HOME"); !filepath.IsAbs(base) {
+			base, err = os.UserHomeDir()
+			base = filepath.Join(base, ".local", "share")
+		}
+	}
+	return filepath.Join(base, "surety"), err
+}

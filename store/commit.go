@@ -1,0 +1,109 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// MaxUpdate is the most that one Update may write, counting keys, values of up
+// to 4 KiB, and 100 bytes for each pair. Larger values count as 4 KiB. Two such
+// updates fit in one Badger transaction.
+const MaxUpdate = 1 << 20
+
+// writer queues updates. The caller at the front commits for all behind it,
+// so concurrent updates share one fsync and the store needs no goroutine.
+type writer struct {
+	mu     sync.Mutex
+	queue  []*update
+	broken error // set for good once a commit's outcome is unknown
+}
+
+type update struct {
+	fn   func(*Tx) error
+	err  error
+	done bool
+	wake chan struct{} // closed when it is done or at the front
+}
+
+// Update runs fn once, alone, and returns when its writes are durable. If fn
+// fails, none of them happen. It sees all earlier updates. It runs on another
+// caller's goroutine and delays every writer, so it must not block, panic or
+// call Update.
+func (db *DB) Update(fn func(*Tx) error) error {
+	w := &db.writer
+	u := &update{fn: fn, wake: make(chan struct{})}
+	w.mu.Lock()
+	w.queue = append(w.queue, u)
+	front := len(w.queue) == 1
+	w.mu.Unlock()
+	if !front {
+		if <-u.wake; u.done {
+			return u.err
+		}
+	}
+
+	w.mu.Lock()
+	waiting := w.queue
+	w.mu.Unlock()
+	n := db.commit(waiting)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, other := range waiting[1:n] {
+		other.done = true
+		close(other.wake)
+	}
+	clear(w.queue[:n])
+	if w.queue = w.queue[n:]; len(w.queue) > 0 {
+		close(w.queue[0].wake)
+	}
+	return u.err
+}
+
+// commit runs updates from the front of batch as one transaction and returns
+// how many it settled, at least one.
+func (db *DB) commit(batch []*update) int {
+	err := db.writer.broken
+	if err == nil {
+		err = db.disk.check()
+	}
+	if err != nil {
+		batch[0].err = err
+		return 1
+	}
+	txn := db.kv.NewTransaction(true)
+	defer txn.Discard()
+	var (
+		n, cost int
+		hooks   []func()
+	)
+	for ; n < len(batch) && cost < MaxUpdate && err == nil; n++ {
+		tx, u := &Tx{txn: txn, staged: map[string][]byte{}}, batch[n]
+		if u.err = u.fn(tx); u.err == nil && tx.cost > MaxUpdate {
+			u.err = fmt.Errorf("an update of %d bytes is over the store's limit of %d", tx.cost, MaxUpdate)
+		}
+		if u.err == nil {
+			cost, hooks = cost+tx.cost, append(hooks, tx.hooks...)
+			db.disk.written += tx.bytes
+			err = tx.flush()
+		}
+	}
+	if err == nil {
+		if err = txn.Commit(); err != nil && !errors.Is(err, badger.ErrDBClosed) {
+			db.writer.broken = fmt.Errorf("the store takes no writes until a restart, after a failed commit: %w", err)
+		}
+	}
+	if err != nil {
+		for _, u := range batch[:n] {
+			u.err = errors.Join(u.err, err)
+		}
+		return n
+	}
+	for _, hook := range hooks {
+		hook()
+	}
+	return n
+}
