@@ -1,0 +1,43 @@
+// Package upstream connects to one MCP server, a command or a URL, and matches
+// its responses to requests. The relay and the listing client both stand on it.
+package upstream
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+)
+
+// A Server says how to reach an MCP server. Set Command or URL.
+type Server struct {
+	Command []string  // the program and its arguments, spoken to over stdio
+	Env     []string  // NAME=value pairs added to this process's environment
+	Dir     string    // the program's working directory; empty for ours
+	Stderr  io.Writer // takes the program's standard error; nil discards it
+
+	URL    string       // a Streamable HTTP endpoint
+	Header http.Header  // sent with every request; a client's own credentials never are
+	Client *http.Client // nil for one on NewTransport. Its Transport may sign or authorise requests.
+
+	Log *slog.Logger // takes banners and refused messages; nil discards them
+}
+
+var (
+	// ErrUnreachable marks a server that could not be started or connected to, or that went away.
+	ErrUnreachable = errors.New("the server is unreachable")
+	// ErrUnauthorized marks a server that answered 401 or 403.
+	ErrUnauthorized = errors.New("the server needs authorisation")
+	// ErrNotSent marks a request that the server certainly did not act on.
+	// After any other failure the outcome is unknown.
+	ErrNotSent = errors.New("the request was not carried out")
+)
+
+// NewTransport returns the transport that a Server uses by default, for
+// wrapping in one that signs or authorises.
+func NewTransport() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
+	t.DisableCompression = true
+	return t
+}
