@@ -5,6 +5,7 @@ package relay
 
 import (
 	"context"
+	"time"
 
 	"github.com/surety-network/surety/gateway/mcp"
 )
@@ -44,6 +45,8 @@ type Hooks interface {
 type Decision struct {
 	message *mcp.Message
 	hold    func(context.Context) Decision
+	status  int
+	retry   time.Duration
 }
 
 // Pass sends the message on unchanged.
@@ -52,6 +55,14 @@ func Pass() Decision { return Decision{} }
 // Answer gives the client this response, under the id of its request. From
 // Request, it means that the server never sees the call.
 func Answer(response *mcp.Message) Decision { return Decision{message: response} }
+
+// WithStatus sets the status, and Retry-After unless it is zero, with which an
+// Answer reaches a client over HTTP. It has no effect in a batch or once the
+// call's stream has begun.
+func (d Decision) WithStatus(status int, retryAfter time.Duration) Decision {
+	d.status, d.retry = status, retryAfter
+	return d
+}
 
 // Rewrite, from Request, forwards this request in place of the client's.
 func Rewrite(request *mcp.Message) Decision { return Decision{message: request} }
