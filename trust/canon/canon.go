@@ -58,3 +58,20 @@ func Marshal(v any) ([]byte, error) {
 	}
 	return Strict(data)
 }
+
+// Object is the members of a JSON object, each in canonical form.
+type Object map[string]jsontext.Value
+
+// ParseObject reads a JSON object under the rules of Strict.
+func ParseObject(data []byte) (Object, error) {
+	data, err := Strict(data)
+	if err != nil {
+		return nil, err
+	}
+	if data[0] != '{' {
+		return nil, errors.New("want a JSON object")
+	}
+	var object Object
+	err = json.Unmarshal(data, &object)
+	return object, err
+}

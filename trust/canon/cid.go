@@ -2,6 +2,7 @@ package canon
 
 import (
 	"crypto/sha256"
+	"strings"
 
 	"github.com/ipfs/go-cid"
 	"github.com/multiformats/go-multihash"
@@ -20,4 +21,9 @@ func Multihash(data []byte) multihash.Multihash {
 	sum := sha256.Sum256(data)
 	hash, _ := multihash.Encode(sum[:], multihash.SHA2_256) // Encode's error is always nil.
 	return hash
+}
+
+// Valid reports whether c has the form that Sum gives.
+func (c CID) Valid() bool {
+	return len(c) == 59 && c[:7] == "bafkrei" && strings.Trim(string(c), "abcdefghijklmnopqrstuvwxyz234567") == ""
 }
