@@ -90,6 +90,11 @@ func (r *Replays) Accept(caller string, id ID, created, now time.Time) error {
 	})
 }
 
+// Spoil makes Accept refuse a verified signature, in this process, without a write.
+func (r *Replays) Spoil(caller string, id ID, created time.Time) {
+	_, _ = r.remember(caller, id, created.Unix()) // an error says that it is spoilt already
+}
+
 // remember reports whether the caller's stored mark already covers the signature.
 func (r *Replays) remember(caller string, id ID, created int64) (covered bool, err error) {
 	r.mu.Lock()

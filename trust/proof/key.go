@@ -29,6 +29,11 @@ func (k PublicKey) String() string { return base58(append([]byte(publicCodec), k
 // Ed25519 returns the key in the standard library's type.
 func (k PublicKey) Ed25519() ed25519.PublicKey { return k[:] }
 
+// Verify reports whether k signed message.
+func (k PublicKey) Verify(message, signature []byte) bool {
+	return ed25519.Verify(k[:], message, signature)
+}
+
 // MarshalText returns the Multikey.
 func (k PublicKey) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 

@@ -1,0 +1,73 @@
+package admit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/surety-network/surety/trust/did"
+)
+
+// Everything, as a grant's only tool, stands for all tools, resources and prompts.
+const Everything = "*"
+
+// Grant lets one agent, or each agent of one issuer, use a server. An agent's
+// own grant takes the place of its issuer's.
+type Grant struct {
+	Server string   `json:"server"`
+	Issuer string   `json:"issuer,omitzero" doc:"DID or id of the node whose agents are let in. Give this or agent."`
+	Agent  string   `json:"agent,omitzero" doc:"DID or id of the one agent that is let in."`
+	Tools  []string `json:"tools" doc:"Names of tools, or * for all tools, resources and prompts."`
+	Quota  Quota    `json:"quota,omitzero" doc:"Tool calls of each agent, as in 100/hour."`
+	Total  Quota    `json:"total_quota,omitzero" doc:"Tool calls of all these agents together."`
+}
+
+// To returns the issuer or the agent.
+func (g Grant) To() did.SCID {
+	scid, _ := did.ParseSCID(g.Issuer + g.Agent) // Check has seen that one is set
+	return scid
+}
+
+// All reports whether g grants Everything.
+func (g Grant) All() bool { return slices.Contains(g.Tools, Everything) }
+
+// Check reports the first part of g that cannot be used.
+func (g Grant) Check() error {
+	if (g.Issuer == "") == (g.Agent == "") {
+		return errors.New("a grant names either an issuer or an agent")
+	}
+	if err := checkIdentity(g.Issuer + g.Agent); err != nil {
+		return err
+	}
+	if len(g.Tools) == 0 || len(g.Tools) > MaxTools {
+		return fmt.Errorf("a grant names 1 to %d tools, or %s for all", MaxTools, Everything)
+	}
+	if slices.ContainsFunc(g.Tools, func(name string) bool { return name == "" || len(name) > maxText }) {
+		return fmt.Errorf("a tool's name has 1 to %d bytes", maxText)
+	}
+	return nil
+}
+
+// Block keeps an agent, or every agent of an issuer, out of all of a node's servers.
+type Block struct {
+	Subject string    `json:"subject" doc:"DID or id of an agent or a node."`
+	Reason  string    `json:"reason,omitzero" doc:"For the operator's records. The caller is not told."`
+	Since   time.Time `json:"since,omitzero" readOnly:"true"`
+}
+
+// Check reports the first part of b that cannot be used.
+func (b Block) Check() error {
+	if len(b.Reason) > maxText {
+		return fmt.Errorf("a reason has at most %d bytes", maxText)
+	}
+	return checkIdentity(b.Subject)
+}
+
+func checkIdentity(ref string) error {
+	if len(ref) > 4*maxText {
+		return fmt.Errorf("a DID has at most %d bytes", 4*maxText)
+	}
+	_, err := did.ParseSCID(ref)
+	return err
+}
