@@ -13,10 +13,11 @@ var ErrTooLarge = fmt.Errorf("the message is larger than %d MiB", MaxMessage>>20
 // A Fault is a message that was refused, with what could be learned of it, so
 // that its call can fail while the session goes on.
 type Fault struct {
-	Err       error
-	ID        jsontext.Value // nil if none could be read
-	HasMethod bool           // it was meant as a request or notification
-	Start     string         // its first bytes, for the log
+	Err        error
+	ID         jsontext.Value // nil if none could be read
+	IsResponse bool           // it has a result or an error, and no method
+	HasMethod  bool           // it was meant as a request or notification
+	Start      string         // its first bytes, for the log
 }
 
 // Response returns the error that tells the sender of the fault.
@@ -37,10 +38,10 @@ type salvager struct {
 	member            []byte // the top-level member so far, up to a bound
 }
 
-func identify(data []byte) *Fault {
+func salvage(data []byte, err error) *Fault {
 	var s salvager
 	s.write(data)
-	return s.finish(nil)
+	return s.finish(err)
 }
 
 func (s *salvager) write(data []byte) {
@@ -77,6 +78,8 @@ func (s *salvager) endMember() {
 	switch Text(key) {
 	case "method":
 		s.HasMethod = true
+	case "result", "error":
+		s.IsResponse = true
 	case "id":
 		if id := jsontext.Value(value); s.ID == nil && id.IsValid() && (id.Kind() == '"' || id.Kind() == '0') {
 			s.ID = id.Clone()
@@ -87,6 +90,6 @@ func (s *salvager) endMember() {
 
 func (s *salvager) finish(err error) *Fault {
 	s.endMember()
-	s.Err = err
+	s.Err, s.IsResponse = err, s.IsResponse && !s.HasMethod
 	return &s.Fault
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -91,13 +92,21 @@ func (m *Message) Keep() *Message {
 // Clone returns a copy of m that shares no memory with it.
 func (m *Message) Clone() *Message {
 	c := *m
-	c.Raw, c.borrowed = append(make([]byte, 0, len(m.Raw)+1), m.Raw...), false
+	c.Raw, c.borrowed = slices.Concat(m.Raw, jsontext.Value("\n"))[:len(m.Raw)], false
 	for _, v := range []*jsontext.Value{&c.ID, &c.Params, &c.Result, &c.Error, &c.Arguments, &c.Meta} {
 		if *v != nil {
 			*v = c.Raw[offset(m.Raw, *v):][:len(*v)]
 		}
 	}
 	return &c
+}
+
+// Line returns Raw and a line feed. It copies only if none follows Raw already.
+func (m *Message) Line() []byte {
+	if n := len(m.Raw); cap(m.Raw) > n && m.Raw[:n+1][n] == '\n' {
+		return m.Raw[:n+1]
+	}
+	return append(slices.Clip(m.Raw), '\n')
 }
 
 // With returns m with value at path, or without that member if value is nil.
@@ -210,7 +219,7 @@ func Encode(v any) jsontext.Value {
 func build(data []byte) *Message {
 	m := &Message{Raw: data}
 	if err := scan(m); err != nil {
-		return NewError(identify(data).ID, CodeInternal, "surety made an invalid message: "+err.Error())
+		return NewError(salvage(data, err).ID, CodeInternal, "surety made an invalid message: "+err.Error())
 	}
 	return m
 }

@@ -27,6 +27,7 @@ const (
 	MethodInitialized  = "notifications/initialized"
 	MethodCancelled    = "notifications/cancelled"
 	MethodProgress     = "notifications/progress"
+	MethodSubscribed   = "notifications/subscriptions/acknowledged"
 	MethodToolsChanged = "notifications/tools/list_changed"
 )
 

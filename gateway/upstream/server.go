@@ -4,6 +4,7 @@ package upstream
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -21,6 +22,8 @@ type Server struct {
 	Client *http.Client // nil for one on NewTransport. Its Transport may sign or authorise requests.
 
 	Log *slog.Logger // takes banners and refused messages; nil discards them
+
+	listOnly bool // open no standalone stream: nobody listens for notifications
 }
 
 var (
@@ -31,7 +34,17 @@ var (
 	// ErrNotSent marks a request that the server certainly did not act on.
 	// After any other failure the outcome is unknown.
 	ErrNotSent = errors.New("the request was not carried out")
+	// ErrExpired marks a request that found the server's process or session
+	// gone. It was not sent, and may be sent again after Conn.Reconnect.
+	ErrExpired = notSent(unreachable(errors.New("its process or session has ended")))
+
+	errCancelled = errors.New("the request was cancelled")
+	errClosed    = errors.New("the connection to the server was closed")
 )
+
+func notSent(err error) error { return fmt.Errorf("%w: %w", ErrNotSent, err) }
+
+func unreachable(err error) error { return fmt.Errorf("%w: %w", ErrUnreachable, err) }
 
 // NewTransport returns the transport that a Server uses by default, for
 // wrapping in one that signs or authorises.
@@ -40,4 +53,26 @@ func NewTransport() *http.Transport {
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
 	t.DisableCompression = true
 	return t
+}
+
+// SameOrigin is an http.Client's CheckRedirect that keeps a request, and so its
+// credentials, at the origin and with the method that it started with.
+func SameOrigin(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// WithDefaults returns s with its Client and Log set. Connections to the value
+// that it returns share one pool of HTTP connections.
+func (s Server) WithDefaults() Server {
+	if s.Client == nil && s.URL != "" {
+		s.Client = &http.Client{Transport: NewTransport(), CheckRedirect: SameOrigin}
+	}
+	if s.Log == nil {
+		s.Log = slog.New(slog.DiscardHandler)
+	}
+	return s
 }
