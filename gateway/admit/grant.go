@@ -9,7 +9,7 @@ import (
 	"github.com/surety-network/surety/trust/did"
 )
 
-// Everything, as a grant's only tool, stands for all tools, resources and prompts.
+// Everything stands, among a grant's tools, for all tools, resources and prompts.
 const Everything = "*"
 
 // Grant lets one agent, or each agent of one issuer, use a server. An agent's
