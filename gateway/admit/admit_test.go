@@ -31,7 +31,10 @@ func newAgent(t *testing.T, home, n byte) Agent {
 	require.NoError(t, err)
 	id, err := did.NewAgent(proof.SecretKey{n}, node.DID(), proof.SecretKey{n}.Public(), proof.SecretKey{n, 1}.Public(), at)
 	require.NoError(t, err)
-	return Agent{Identity: id, Standing: trust.Standing{Status: trust.Good}}
+	return Agent{
+		ID: id.SCID, DID: id.DID(), Issuer: node.SCID, IssuerDID: node.DID(),
+		KeyID: id.Current().SigningID, Key: id.Current().Signing, Standing: trust.Standing{Status: trust.Good},
+	}
 }
 
 func cause(r *Refusal) Cause {
@@ -57,9 +60,9 @@ func TestRules(t *testing.T) {
 	}
 	expect("shop", a, NotTrusted)
 
-	require.NoError(t, allow(Grant{Server: "shop", Issuer: a.Issuer(), Tools: []string{"look", "pay"}, Quota: Quota{5, time.Hour}}))
-	require.NoError(t, allow(Grant{Server: "shop", Agent: string(sibling.SCID), Tools: []string{"look"}}))
-	require.NoError(t, allow(Grant{Server: "shop2", Agent: stranger.Issuer(), Tools: []string{"look"}}))
+	require.NoError(t, allow(Grant{Server: "shop", Issuer: a.IssuerDID, Tools: []string{"look", "pay"}, Quota: Quota{5, time.Hour}}))
+	require.NoError(t, allow(Grant{Server: "shop", Agent: string(sibling.ID), Tools: []string{"look"}}))
+	require.NoError(t, allow(Grant{Server: "shop2", Agent: stranger.IssuerDID, Tools: []string{"look"}}))
 	expect("shop", a, "", "look", "pay")
 	expect("shop", sibling, "", "look")
 	expect("shop", stranger, NotTrusted)
@@ -67,26 +70,26 @@ func TestRules(t *testing.T) {
 	expect("shop2", stranger, NotTrusted) // a grant to an agent admits no agents beneath it
 
 	for _, status := range []trust.Status{trust.Revoked, trust.Suspended, trust.Stale, trust.Unknown, trust.Forked} {
-		expect("shop", Agent{Identity: a.Identity, Standing: trust.Standing{Status: status}}, Cause(status))
+		expect("shop", Agent{ID: a.ID, Issuer: a.Issuer, Standing: trust.Standing{Status: status}}, Cause(status))
 	}
 
-	require.NoError(t, rules.Block(Block{Subject: a.Issuer()}))
+	require.NoError(t, rules.Block(Block{Subject: a.IssuerDID}))
 	grants := rules.Grants()
 	rules, err = OpenRules(db)
 	require.NoError(t, err)
 	require.Equal(t, grants, rules.Grants())
 	expect("shop", sibling, Blocked)
-	require.NoError(t, rules.Unblock(a.Home()))
-	require.ErrorIs(t, rules.Unblock(a.Home()), ErrNoRule)
+	require.NoError(t, rules.Unblock(a.Issuer))
+	require.ErrorIs(t, rules.Unblock(a.Issuer), ErrNoRule)
 
-	require.NoError(t, rules.Disallow("shop", sibling.SCID))
+	require.NoError(t, rules.Disallow("shop", sibling.ID))
 	expect("shop", sibling, "", "look", "pay")
 	require.NoError(t, db.Update(func(tx *store.Tx) error { return rules.DisallowAll(tx, "shop") }))
 	expect("shop", a, NotTrusted)
 	require.Len(t, rules.Grants(), 1)
 
 	require.ErrorContains(t, allow(Grant{Server: "shop", Issuer: "acme", Tools: []string{"look"}}), "neither a did:webvh")
-	require.ErrorContains(t, allow(Grant{Server: "shop", Issuer: a.Issuer()}), "1 to 1000 tools")
+	require.ErrorContains(t, allow(Grant{Server: "shop", Issuer: a.IssuerDID}), "1 to 1000 tools")
 }
 
 func TestQuotaText(t *testing.T) {
@@ -107,7 +110,12 @@ func TestDoor(t *testing.T) {
 	require.NoError(t, err)
 	a, unknown := newAgent(t, 1, 10), newAgent(t, 1, 11)
 	door := Door{
-		Find:    func(scid did.SCID) (Agent, bool) { return a, scid == a.SCID },
+		Find: func(id did.SCID) (Agent, error) {
+			if id != a.ID {
+				return Agent{}, ErrUnknown
+			}
+			return a, nil
+		},
 		Self:    httpsig.Origin{Public: &url.URL{Scheme: "https", Host: "gw.example"}},
 		Replays: replays,
 	}
@@ -123,14 +131,14 @@ func TestDoor(t *testing.T) {
 		}
 		return cause(refusal)
 	}
-	keyID := a.Current().SigningID
+	keyID := a.KeyID
 	r := signed(keyID, 10, "hello")
 	require.Empty(t, try(r))
 	require.Equal(t, Replayed, try(r))
 	require.Equal(t, TooLarge, try(signed(keyID, 10, "hello!")))
 	require.Equal(t, BadSignature, try(signed(keyID, 11, "hello")))
-	require.Equal(t, BadSignature, try(signed(a.Current().ControlID, 10, "hello")))
-	require.Equal(t, NotTrusted, try(signed(unknown.Current().SigningID, 11, "hello")))
+	require.Equal(t, BadSignature, try(signed(a.DID+"#control", 10, "hello")))
+	require.Equal(t, NotTrusted, try(signed(unknown.KeyID, 11, "hello")))
 	require.Equal(t, Unsigned, try(httptest.NewRequest(http.MethodGet, "/", nil)))
 
 	r = signed(keyID, 10, "later")

@@ -16,27 +16,30 @@ import (
 	"github.com/surety-network/surety/trust/did"
 )
 
+// ErrUnknown means that no feed at hand records an agent.
+var ErrUnknown = errors.New("no such agent is known")
+
 // Agent is what is known of an agent at this moment.
 type Agent struct {
-	*did.Identity
-	Name     string
-	Standing trust.Standing
+	ID, Issuer     did.SCID
+	DID, IssuerDID string
+	Name           string
+	KeyID          string // the DID URL of Key
+	Key            httpsig.Key
+	Standing       trust.Standing
 }
-
-// Issuer returns the DID of the agent's node.
-func (a Agent) Issuer() string { return a.Current().Home }
 
 // Caller is an agent whose signature on a request has been verified.
 type Caller struct {
 	Agent
-	id      httpsig.ID
-	created time.Time
+	signature httpsig.ID
+	created   time.Time
 }
 
 // Door authenticates requests.
 type Door struct {
-	// Find looks an agent up by the SCID in a signature's keyid.
-	Find    func(did.SCID) (Agent, bool)
+	// Find looks an agent up by the SCID in a signature's keyid, or fails with ErrUnknown.
+	Find    func(did.SCID) (Agent, error)
 	Self    httpsig.Origin
 	Replays *httpsig.Replays
 }
@@ -54,19 +57,29 @@ func (d *Door) Identify(r *http.Request) (Caller, *Refusal) {
 	if err != nil {
 		return Caller{}, Refuse(BadSignature, "the keyid must be the DID URL of an agent's key (did:webvh:...#key-1), not %.100q", s.KeyID)
 	}
-	agent, found := d.Find(scid)
-	if !found {
-		return Caller{}, Refuse(NotTrusted, "agent %s is unknown here: its issuer is not one that this gateway trusts, or has not been heard from", scid)
+	agent, refusal := d.Holder(scid, s.KeyID)
+	if refusal != nil {
+		return Caller{}, refusal
 	}
-	keys := agent.Current()
-	if s.KeyID != keys.SigningID {
-		return Caller{}, Refuse(BadSignature, "the keyid is not the agent's current key, which is %s", keys.SigningID)
-	}
-	id, err := s.Verify(r, d.Self, keys.Signing, time.Now())
+	id, err := s.Verify(r, d.Self, agent.Key, time.Now())
 	if err != nil {
 		return Caller{}, Refuse(BadSignature, "%v", err)
 	}
-	return Caller{Agent: agent, id: id, created: s.Created}, nil
+	return Caller{Agent: agent, signature: id, created: s.Created}, nil
+}
+
+// Holder returns an agent as it stands now, if keyID names its current key.
+func (d *Door) Holder(id did.SCID, keyID string) (Agent, *Refusal) {
+	agent, err := d.Find(id)
+	switch {
+	case errors.Is(err, ErrUnknown):
+		return agent, Refuse(NotTrusted, "agent %s is unknown here: its issuer is not trusted by this gateway, or has not been heard from", id)
+	case err != nil:
+		return agent, &Refusal{Cause: Unavailable, Reason: "the gateway cannot look agents up at present", Err: err}
+	case keyID != agent.KeyID:
+		return agent, Refuse(BadSignature, "the keyid is not the agent's current key, which is %s", agent.KeyID)
+	}
+	return agent, nil
 }
 
 // Enter checks r's body, of at most limit bytes, and uses up its signature.
@@ -77,7 +90,7 @@ func (d *Door) Enter(r *http.Request, c Caller, limit int64) *Refusal {
 		}
 		return Refuse(BadSignature, "%v", err)
 	}
-	switch err := d.Replays.Accept(string(c.SCID), c.id, c.created, time.Now()); {
+	switch err := d.Replays.Accept(string(c.ID), c.signature, c.created, time.Now()); {
 	case errors.Is(err, httpsig.ErrReplay):
 		return Refuse(Replayed, "%v", err)
 	case err != nil:
@@ -88,19 +101,19 @@ func (d *Door) Enter(r *http.Request, c Caller, limit int64) *Refusal {
 
 // TurnAway uses up the signature of a refused request, so that nobody else can
 // present it once the refusal's cause has passed.
-func (d *Door) TurnAway(c Caller) { d.Replays.Spoil(string(c.SCID), c.id, c.created) }
+func (d *Door) TurnAway(c Caller) { d.Replays.Spoil(string(c.ID), c.signature, c.created) }
 
 // Admit returns the grant under which an agent may use a server now. With a
 // refusal it still returns any grant that the agent has.
 func (r *Rules) Admit(server string, a Agent) (Grant, *Refusal) {
-	g, granted := r.GrantFor(server, a.SCID, a.Home())
+	g, granted := r.GrantFor(server, a.ID, a.Issuer)
 	switch {
-	case r.Blocked(a.SCID):
-		return g, Refuse(Blocked, "this gateway's operator has blocked agent %s", a.SCID)
-	case r.Blocked(a.Home()):
-		return g, Refuse(Blocked, "this gateway's operator has blocked the agent's issuer, %s", a.Issuer())
+	case r.Blocked(a.ID):
+		return g, Refuse(Blocked, "this gateway's operator has blocked agent %s", a.ID)
+	case r.Blocked(a.Issuer):
+		return g, Refuse(Blocked, "this gateway's operator has blocked the agent's issuer, %s", a.IssuerDID)
 	case !granted:
-		return g, Refuse(NotTrusted, "neither the agent nor its issuer, %s, is trusted with %s: no grant names them", a.Issuer(), server)
+		return g, Refuse(NotTrusted, "neither the agent nor its issuer, %s, is trusted with %s: no grant names them", a.IssuerDID, server)
 	}
 	return g, a.CheckStatus()
 }

@@ -3,9 +3,10 @@ package agentcard
 const (
 	// MaxSize bounds a card.
 	MaxSize = 256 << 10
-	// MaxServers bounds the MCP servers of a card, and MaxTools the tools that it declares.
+	// MaxServers bounds the MCP servers of a card.
 	MaxServers = 16
-	MaxTools   = 500
+	// MaxTools bounds the tools that a card declares.
+	MaxTools = 500
 
 	maxSignatures = 4
 	maxKeys       = 8
