@@ -38,6 +38,7 @@ type Hooks interface {
 	// relay has opened another, repeating the client's handshake: what is known
 	// of the server's tools is stale. A call that found the old one gone then
 	// ends as NotSent and goes through Request once more, as a new Call.
+	// Reconnected may be called from inside Session.List or Session.Request.
 	Reconnected()
 }
 

@@ -44,7 +44,10 @@ type Conn struct {
 	prefix       string     // of the ids that we make up
 	reconnecting sync.Mutex // held while the link is replaced or closed
 
+	broken chan error
+
 	mu        sync.Mutex
+	answered  bool // the server has sent a response
 	link      link
 	closed    bool
 	lastID    uint64
@@ -64,6 +67,7 @@ func Open(ctx context.Context, server Server, listener Listener) (*Conn, error) 
 		server:    server.WithDefaults(),
 		listener:  listener,
 		prefix:    "surety-" + rand.Text()[:8] + "-",
+		broken:    make(chan error, 1),
 		pending:   map[string]*Exchange{},
 		progress:  map[string]*Exchange{},
 		abandoned: map[string]bool{},
@@ -102,6 +106,27 @@ func (c *Conn) spawn(f func()) bool {
 		c.tasks.Go(f)
 	}
 	return !c.closed
+}
+
+// Broken yields the cause if the server's program ends without ever having
+// answered, when starting it again is unlikely to help.
+func (c *Conn) Broken() <-chan error { return c.broken }
+
+// lost fails the requests of a program that has ended.
+func (c *Conn) lost(l link, err error) {
+	c.mu.Lock()
+	closed, answered := c.closed, c.answered
+	c.mu.Unlock()
+	if !closed && !answered {
+		select {
+		case c.broken <- err:
+		default:
+		}
+	}
+	if !closed {
+		c.server.Log.Warn(err.Error())
+	}
+	c.failAll(l, err)
 }
 
 // Post delivers a notification, or a response to a request of the server.

@@ -96,7 +96,7 @@ func (c *Conn) newID() jsontext.Value {
 }
 
 // take removes x from the open requests, and reports whether it was among them.
-// With abandon, its response may yet come.
+// With abandon, it has had no response, and one may yet come.
 func (c *Conn) take(x *Exchange, abandon bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,6 +105,7 @@ func (c *Conn) take(x *Exchange, abandon bool) bool {
 	}
 	delete(c.pending, x.id)
 	delete(c.progress, x.token)
+	c.answered = c.answered || !abandon
 	if abandon && len(c.abandoned) < maxAbandoned {
 		c.abandoned[x.id] = true
 	}

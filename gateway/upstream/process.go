@@ -76,11 +76,7 @@ func (p *process) read() {
 	close(p.silent)
 	p.terminate()
 	_ = p.stdout.Close()
-	err := p.ended(ErrUnreachable)
-	if p.conn.ctx.Err() == nil {
-		p.conn.server.Log.Warn(err.Error())
-	}
-	p.conn.failAll(p, err)
+	p.conn.lost(p, p.ended(ErrUnreachable))
 }
 
 // ended adds the exit status to err, once there is one.
