@@ -53,7 +53,7 @@ func CheckHeaders(h http.Header, m *Message) *Message {
 		err = compare(h, HeaderMethod, m.Method, modern)
 	}
 	if err == nil && m.Name != "" {
-		err = compare(h, HeaderName, m.Name, modern)
+		err = compare(h, HeaderName, m.Name, modern && m.Method != "tasks/result") // a legacy method, for the server to refuse
 	}
 	if err != nil {
 		return NewError(m.ID, CodeHeaderMismatch, err.Error())

@@ -86,7 +86,7 @@ func (s *stream) wait(ctx context.Context, t *turn) bool {
 		case <-tick.C:
 			s.mu.Lock()
 			if s.turn == t && s.sse && !s.greets {
-				s.write(func(w io.Writer) error { _, err := io.WriteString(w, ":\n\n"); return err })
+				s.writeText(":\n\n")
 			}
 			s.mu.Unlock()
 		}
@@ -118,6 +118,13 @@ func (s *stream) write(content func(io.Writer) error) bool {
 		s.endTurn()
 	}
 	return s.turn != nil
+}
+
+func (s *stream) writeText(text string) {
+	s.write(func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
 }
 
 func (s *stream) greet() {
@@ -180,18 +187,21 @@ func (s *stream) streaming(resumable bool, retry time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.events = true
-	if !resumable || !s.sse || s.name != "" || s.session.id == "" {
+	if !s.sse || s.ended || s.session.id == "" {
 		return
 	}
-	s.name, s.patient = rand.Text(), true
-	s.session.resumable.Add(s.name, s)
-	s.write(func(w io.Writer) error {
-		if retry > 0 {
-			_, _ = fmt.Fprintf(w, "retry: %d\n", retry.Milliseconds())
-		}
-		_, err := fmt.Fprintf(w, "id: %s\ndata: \n\n", s.eventID(s.count))
-		return err
-	})
+	var fields string
+	if resumable && s.name == "" {
+		s.name, s.patient = rand.Text(), true
+		s.session.resumable.Add(s.name, s)
+		fields = "id: " + s.eventID(s.count) + "\n"
+	}
+	if retry > 0 {
+		fields += fmt.Sprintf("retry: %d\n", retry.Milliseconds())
+	}
+	if fields != "" {
+		s.writeText(fields + "data: \n\n")
+	}
 }
 
 func (s *stream) respond(a answer) {
@@ -207,7 +217,7 @@ func (s *stream) respond(a answer) {
 	case a.message == nil && plain && !s.sse:
 		s.turn.w.WriteHeader(http.StatusNoContent)
 	case a.message == nil:
-		s.write(func(io.Writer) error { return nil })
+		s.writeText("")
 	case plain && (!s.sse || a.status > http.StatusOK || s.json && !s.events):
 		if a.message.Error == nil {
 			s.greet()

@@ -90,13 +90,13 @@ func (r *remote) readEvents(body io.Reader, at *cursor, x *Exchange) error {
 	events.EventID, events.Retry = at.id, at.retry
 	for x == nil || r.conn.isOpen(x) {
 		name, f, err := events.Event()
-		if at.retry = events.Retry; err != nil {
+		if x != nil && x.version == "" && (at.id == "" && events.EventID != "" || at.retry != events.Retry) {
+			x.Receiver.Streaming(events.EventID != "", events.Retry)
+		}
+		if at.id, at.retry = events.EventID, events.Retry; err != nil {
 			return err
 		}
-		if x != nil && at.id == "" && events.EventID != "" && x.version == "" {
-			x.Receiver.Streaming(true, at.retry)
-		}
-		at.id, at.failures = events.EventID, 0
+		at.failures = 0
 		if name == "" || name == "message" {
 			r.conn.receive(r, f, x)
 		}

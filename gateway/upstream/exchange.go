@@ -31,7 +31,8 @@ type Exchange struct {
 
 // A Receiver learns how an exchange goes.
 type Receiver interface {
-	// Streaming says that the server answers with an event stream, and again when that becomes resumable.
+	// Streaming says that the server answers with an event stream. It is
+	// called again when the stream becomes resumable or its retry interval changes.
 	Streaming(resumable bool, retry time.Duration)
 	// Finish is called exactly once, possibly before Send returns.
 	Finish(Result)

@@ -49,7 +49,7 @@ func (r *remote) request(ctx context.Context, method string, m *mcp.Message) *ht
 	req.Header["Accept"] = []string{mcp.TypeJSON + ", " + mcp.TypeEvents}
 	if m != nil {
 		req.Header["Content-Type"] = []string{mcp.TypeJSON}
-		if m.Method == mcp.MethodInitialize {
+		if m.Method == mcp.MethodInitialize && m.Version() == "" {
 			return req
 		}
 	}
