@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/surety-network/surety/trust/did"
+	"github.com/surety-network/surety/trust/vc"
 )
 
 // Status is what a verifier can say of an agent or a credential. Only Good lets a caller through.
@@ -41,6 +42,7 @@ type Facts struct {
 	Revoked   *Notice
 	Suspended *Notice
 	Forked    bool
+	Unknown   string    // why the issuer's word could not be had, if so
 	AsOf      time.Time // zero until some head is held in full
 	Warnings  []Notice
 	// Witnessed has, for each witness, the time of the newest head that it cosigned.
@@ -62,6 +64,8 @@ func (p Policy) Standing(f Facts, now time.Time) Standing {
 		return is(Suspended, "suspended by its %s", f.Suspended)
 	case warning >= 0:
 		return is(Suspended, "the policy heeds a warning by %s", &f.Warnings[warning])
+	case f.Unknown != "":
+		return is(Unknown, "%s", f.Unknown)
 	case !f.Listed:
 		return is(Unknown, "no feed held here records it")
 	case f.AsOf.IsZero():
@@ -87,9 +91,38 @@ func (p Policy) witnesses(f Facts, now time.Time) (count int) {
 }
 
 func (n *Notice) String() string {
-	text := n.By + " at " + n.Time.UTC().Format(time.RFC3339)
+	text := n.By
+	if !n.Time.IsZero() {
+		text += " at " + n.Time.UTC().Format(time.RFC3339)
+	}
 	if n.Reason != "" {
 		text += fmt.Sprintf(" (%q)", n.Reason)
 	}
 	return text
+}
+
+// ListFacts reads a credential's bits in its status lists, which fetch supplies
+// by URL. AsOf is the date of the oldest list, or zero if it points to none.
+func ListFacts(c vc.Parsed, fetch func(url string) (vc.List, error)) Facts {
+	f := Facts{Listed: true}
+	for _, entry := range c.Status() {
+		if !entry.Decides() {
+			continue
+		}
+		set := false
+		list, err := fetch(entry.List)
+		if err == nil {
+			set, err = list.Bit(entry)
+		}
+		switch notice := (&Notice{By: "issuer's status list"}); {
+		case err != nil:
+			f.Unknown = fmt.Sprintf("its status list %.200q could not be had: %v", entry.List, err)
+		case set && entry.Purpose == vc.Revocation:
+			f.Revoked = notice
+		case set:
+			f.Suspended = notice
+		}
+		f.AsOf = earlier(f.AsOf, list.Signed)
+	}
+	return f
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -29,7 +30,7 @@ func JCS(data []byte) ([]byte, error) {
 // whose canonical form would stand for a different integer or for infinity,
 // since two such documents would share one signature.
 func Strict(data []byte) ([]byte, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
+	dec := newDecoder(data)
 	for {
 		token, err := dec.ReadToken()
 		switch {
@@ -74,4 +75,54 @@ func ParseObject(data []byte) (Object, error) {
 	var object Object
 	err = json.Unmarshal(data, &object)
 	return object, err
+}
+
+// Cut returns a canonical object without one of its members, which is then
+// canonical too, and that member's value, or nil if it has none.
+func Cut(object []byte, name string) (rest []byte, value jsontext.Value) {
+	dec := newDecoder(object)
+	if token, _ := dec.ReadToken(); token.Kind() != '{' {
+		return object, nil
+	}
+	for dec.PeekKind() == '"' {
+		start := dec.InputOffset() // of the comma, or after the brace
+		key, _ := dec.ReadValue()
+		found := len(key) > 1 && string(key[1:len(key)-1]) == name
+		if value, _ = dec.ReadValue(); !found {
+			continue
+		}
+		end := dec.InputOffset()
+		value = object[end-int64(len(value)) : end]
+		if start == 1 && object[end] == ',' {
+			end++
+		}
+		return slices.Concat(object[:start], object[end:]), value
+	}
+	return object, nil
+}
+
+// Insert adds a member to a canonical object that lacks it. The name is plain
+// ASCII, for which RFC 8785's order is that of bytes, and the value canonical.
+func Insert(object []byte, name string, value []byte) []byte {
+	dec, member := newDecoder(object), slices.Concat([]byte(`"`+name+`":`), value)
+	_, _ = dec.ReadToken() // the brace
+	at := dec.InputOffset()
+	for dec.PeekKind() == '"' {
+		if key, _ := dec.ReadToken(); key.String() > name {
+			break
+		}
+		_, _ = dec.ReadValue() // canonical, so valid
+		at = dec.InputOffset()
+	}
+	if at > 1 {
+		member = slices.Insert(member, 0, ',')
+	} else if object[at] != '}' {
+		member = append(member, ',')
+	}
+	return slices.Concat(object[:at], member, object[at:])
+}
+
+// newDecoder reads data in place, and leaves duplicate names for JCS to find.
+func newDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
 }

@@ -22,6 +22,8 @@ const (
 type Identity struct {
 	*Log
 	Keys []Keys // one for each version
+
+	verifiers []proof.Verifier // of each version's signing key
 }
 
 // Keys is what one version of an identity holds.
@@ -67,7 +69,7 @@ func VerifyIdentity(lines []byte, now time.Time) (*Identity, error) {
 		if err != nil {
 			return nil, fmt.Errorf("DID log entry %d: %w", i+1, err)
 		}
-		id.Keys = append(id.Keys, keys)
+		id.Keys, id.verifiers = append(id.Keys, keys), append(id.verifiers, keys.Signing.Prepare())
 	}
 	return id, nil
 }
@@ -86,7 +88,7 @@ func (id *Identity) Signer(key proof.SecretKey) proof.Signer {
 // SigningKey returns the node's key that the DID URL method names. What a
 // retired key signed counts only if the feed holds it at an index below until;
 // cuts of later versions can lower that. For the current key, retired is false.
-func (id *Identity) SigningKey(method string) (key proof.PublicKey, retired bool, until uint64, err error) {
+func (id *Identity) SigningKey(method string) (key proof.Verifier, retired bool, until uint64, err error) {
 	i := slices.IndexFunc(id.Keys, func(k Keys) bool { return k.SigningID == method })
 	if i < 0 || id.Home() != "" {
 		return key, false, 0, fmt.Errorf("%s has no signing key %.200q", id.DID(), method)
@@ -96,7 +98,7 @@ func (id *Identity) SigningKey(method string) (key proof.PublicKey, retired bool
 			retired, until = true, later.Feed.Cut.Size
 		}
 	}
-	return id.Keys[i].Signing, retired, until, nil
+	return id.verifiers[i], retired, until, nil
 }
 
 func (k Keys) home() SCID {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	voi "github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 
 	"github.com/surety-network/surety/trust/canon"
 )
@@ -20,6 +21,9 @@ const (
 	cryptosuite = "eddsa-jcs-2022"
 	maxProofs   = 32
 )
+
+// ErrMismatch means that the key did not sign this content.
+var ErrMismatch = errors.New("the signature does not match the content")
 
 // Purpose is the verification relationship under which a key signs.
 type Purpose string
@@ -52,45 +56,44 @@ type Proof struct {
 
 // Create returns a proof over doc, which has none.
 func (s Signer) Create(doc canon.Object, purpose Purpose, at time.Time) (Proof, error) {
-	p := Proof{
-		Context: doc["@context"], Type: proofType, Cryptosuite: cryptosuite,
-		Created: at.UTC().Truncate(time.Second), Method: s.Method, Purpose: purpose,
-	}
 	body, err := canon.Marshal(doc)
 	if err != nil {
 		return Proof{}, err
 	}
-	if p.options, err = canon.Marshal(p); err != nil {
-		return Proof{}, err
-	}
-	p.Value = base58(ed25519.Sign(s.Key, p.message(body)))
-	return p, nil
+	return s.prove(body, purpose, at)
 }
 
 // Sign returns the canonical JSON of v with a proof added.
 func (s Signer) Sign(v any, purpose Purpose, at time.Time) ([]byte, error) {
-	data, err := json.Marshal(v)
+	body, err := canon.Marshal(v)
 	if err != nil {
 		return nil, err
 	}
-	doc, err := canon.ParseObject(data)
+	if body[0] != '{' {
+		return nil, errors.New("only a JSON object can have a proof")
+	}
+	body, _ = canon.Cut(body, "proof")
+	p, err := s.prove(body, purpose, at)
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.Create(doc, purpose, at)
-	if err != nil {
-		return nil, err
+	return canon.Insert(body, "proof", canon.Insert(p.options, "proofValue", []byte(`"`+p.Value+`"`))), nil
+}
+
+func (s Signer) prove(body []byte, purpose Purpose, at time.Time) (p Proof, err error) {
+	p = Proof{Type: proofType, Cryptosuite: cryptosuite, Created: at.UTC().Truncate(time.Second), Method: s.Method, Purpose: purpose}
+	_, p.Context = canon.Cut(body, "@context")
+	if p.options, err = canon.Marshal(p); err != nil {
+		return Proof{}, err
 	}
-	if doc["proof"], err = json.Marshal(p); err != nil {
-		return nil, err
-	}
-	return canon.Marshal(doc)
+	p.Value = base58(voi.Sign(voi.PrivateKey(s.Key), p.message(body)))
+	return p, nil
 }
 
 // Verify checks that key made p over body, for the given purpose. The body is
 // hashed as it stands: unlike the cryptosuite, this tolerates no context added
 // after signing.
-func (p Proof) Verify(body []byte, key PublicKey, purpose Purpose) error {
+func (p Proof) Verify(body []byte, key Verifier, purpose Purpose) error {
 	if p.Type != proofType || p.Cryptosuite != cryptosuite {
 		return fmt.Errorf("the proof is not a %s of %s", proofType, cryptosuite)
 	}
@@ -101,8 +104,8 @@ func (p Proof) Verify(body []byte, key PublicKey, purpose Purpose) error {
 	if err := decode(signature, "", p.Value, "an Ed25519 signature in base58btc"); err != nil {
 		return fmt.Errorf("proofValue: %w", err)
 	}
-	if !ed25519.Verify(key.Ed25519(), p.message(body), signature) {
-		return errors.New("the signature does not match the content")
+	if !key.Verify(p.message(body), signature) {
+		return ErrMismatch
 	}
 	return nil
 }
@@ -120,35 +123,34 @@ type Secured struct {
 }
 
 // Parse reads a document that has a proof or a set of them.
-func Parse(data []byte) (Secured, error) {
-	doc, err := canon.ParseObject(data)
-	if err != nil {
+func Parse(data []byte) (s Secured, err error) {
+	if data, err = canon.Strict(data); err != nil {
 		return Secured{}, err
 	}
-	set := []jsontext.Value{doc["proof"]}
-	if set[0].Kind() == '[' {
-		err = json.Unmarshal(doc["proof"], &set)
+	if s.Body, s.Proofs, err = Split(data); err != nil {
+		return Secured{}, err
 	}
-	if err != nil || len(set) == 0 || len(set) > maxProofs || set[0].Kind() != '{' {
-		return Secured{}, fmt.Errorf("the document needs 1 to %d proofs", maxProofs)
-	}
-	delete(doc, "proof")
-	s := Secured{Members: doc, Proofs: make([]Proof, len(set))}
-	for i, raw := range set {
-		if s.Proofs[i], err = parseProof(raw); err != nil {
-			return Secured{}, fmt.Errorf("proof: %w", err)
-		}
-	}
-	s.Body, err = canon.Marshal(doc)
+	err = json.Unmarshal(s.Body, &s.Members)
 	return s, err
 }
 
-func parseProof(raw []byte) (p Proof, err error) {
-	var options canon.Object
-	if err := errors.Join(json.Unmarshal(raw, &p), json.Unmarshal(raw, &options)); err != nil {
-		return Proof{}, err
+// Split parts a canonical document into its body and its proofs, of which there is at least one.
+func Split(canonical []byte) (body []byte, proofs []Proof, err error) {
+	body, value := canon.Cut(canonical, "proof")
+	set := []jsontext.Value{value}
+	if value.Kind() == '[' {
+		set = nil
+		err = json.Unmarshal(value, &set)
 	}
-	delete(options, "proofValue")
-	p.options, err = canon.Marshal(options)
-	return p, err
+	if err != nil || len(set) == 0 || len(set) > maxProofs || set[0].Kind() != '{' {
+		return nil, nil, fmt.Errorf("the document needs 1 to %d proofs", maxProofs)
+	}
+	proofs = make([]Proof, len(set))
+	for i, raw := range set {
+		if err := json.Unmarshal(raw, &proofs[i]); err != nil {
+			return nil, nil, fmt.Errorf("proof: %w", err)
+		}
+		proofs[i].options, _ = canon.Cut(raw, "proofValue")
+	}
+	return body, proofs, nil
 }
