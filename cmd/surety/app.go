@@ -21,6 +21,8 @@ type app struct {
 	level slog.Level
 	out   io.Writer
 	log   *slog.Logger
+
+	nodeURL, token string
 }
 
 // prepare fills the flags that were not given from SURETY_ variables.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,10 +45,16 @@ Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().TextVar(&a.level, "log-level", a.level, "least `level` logged to stderr: debug, info, warn or error")
 
-	root.AddCommand(a.checkCommands()...)
-
-	root.AddCommand(a.gateCommands()...)
-
-	root.AddCommand(a.exposeCommands()...)
+	group := func(title string, lists ...[]*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range slices.Concat(lists...) {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Guard an MCP server:", a.gateCommands(), a.checkCommands())
+	group("Own an agent:", []*cobra.Command{a.agentCommand(), a.keyCommand()}, a.statusCommands())
+	group("Let others' agents in:", a.exposeCommands(), a.verifyCommands())
+	group("Run a node:", []*cobra.Command{a.nodeCommand()}, a.networkCommands())
 	return root
 }

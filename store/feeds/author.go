@@ -152,3 +152,9 @@ func (a Author) sign(tx *store.Tx, rec record, id *did.Identity, now time.Time) 
 	rec.Root, rec.Rest, rec.HeadVersion, rec.AsOf = rec.Head.Root, nil, rec.Version, rec.Head.Time
 	return a.feeds.save(tx, rec)
 }
+
+// Hold returns the hold that is recorded on the node's own feed, or "".
+func (f *Feeds) Hold() Hold {
+	rec, _ := f.record(f.self)
+	return rec.Hold
+}

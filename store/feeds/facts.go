@@ -1,7 +1,9 @@
 package feeds
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/surety-network/surety/store"
@@ -26,8 +28,8 @@ type Agent struct {
 	Index     uint64          `json:"index"` // of the entry with its newest DID log
 }
 
-// Logged is a credential's place in its issuer's feed.
-type Logged struct {
+// logged is a credential's place in its issuer's feed.
+type logged struct {
 	CID   canon.CID `json:"cid"`
 	Index uint64    `json:"index"`
 	Until time.Time `json:"until"`
@@ -61,7 +63,7 @@ func (f *Feeds) Agent(id did.SCID) (Agent, trust.Facts, error) {
 	return agent, facts, err
 }
 
-// Facts returns an issuer's word on one of its credentials, which Credentials listed.
+// Facts returns an issuer's word on one of its credentials, which its feed records.
 func (f *Feeds) Facts(issuer did.SCID, credential canon.CID) (trust.Facts, error) {
 	return f.facts(issuer, string(credential), func(_ *store.Tx, _ record, facts *trust.Facts) error {
 		facts.Listed = true
@@ -141,16 +143,25 @@ func (f *Feeds) Entries(issuer did.SCID, from uint64, fn func(uint64, feed.Entry
 	})
 }
 
-// Credentials returns the unexpired credentials about an agent in an issuer's feed.
-func (f *Feeds) Credentials(issuer, agent did.SCID, now time.Time) (list []Logged, err error) {
+// Exhibits returns the unexpired credentials about an agent in an issuer's
+// feed, oldest first. Those whose bytes are not held have no Data.
+func (f *Feeds) Exhibits(issuer, agent did.SCID, now time.Time) (list []trust.Exhibit, err error) {
 	err = f.view(issuer, func(tx *store.Tx, rec record) error {
-		return credentials.Scan(tx, rec.Copy.key(string(agent)+"/"), "", func(_ string, c Logged) bool {
-			if now.Before(c.Until) {
-				list = append(list, c)
+		id, failed := f.identity(tx, rec)
+		err := credentials.Scan(tx, rec.Copy.key(string(agent)+"/"), "", func(_ string, c logged) bool {
+			if failed == nil && now.Before(c.Until) {
+				e := trust.Exhibit{CID: c.CID, Issuer: id, Index: c.Index}
+				e.Data, failed = rec.Rank.records().Get(tx, c.CID)
+				list = append(list, e)
 			}
-			return true
+			return failed == nil
 		})
+		return errors.Join(err, failed)
 	})
+	slices.SortFunc(list, func(a, b trust.Exhibit) int { return cmp.Compare(a.Index, b.Index) })
+	for i := 0; i < len(list) && err == nil; i++ {
+		list[i].Facts, err = f.Facts(issuer, list[i].CID)
+	}
 	return list, err
 }
 

@@ -87,12 +87,12 @@ func (e *entry) apply(tx *store.Tx, rec *record) error {
 	case feed.KindUnwarn:
 		return warnings.Delete(tx, rec.Copy.key(e.Subject))
 	case feed.KindCredential:
-		logged := Logged{CID: e.CID, Index: e.index, Until: time.Unix(e.Until, 0).UTC()}
+		place := logged{CID: e.CID, Index: e.index, Until: time.Unix(e.Until, 0).UTC()}
 		key := rec.Copy.key(e.Subject + "/" + string(e.CID))
 		if _, repeated, err := credentials.Get(tx, key); err != nil || repeated {
 			return err // the first index is the one that a cut is compared with
 		}
-		return credentials.Put(tx, key, logged)
+		return credentials.Put(tx, key, place)
 	case feed.KindCard:
 		rec.Card, rec.CardIndex, rec.HasCard = e.CID, e.index, false
 	case feed.KindAgent:

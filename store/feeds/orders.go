@@ -57,8 +57,8 @@ func logOrder(tx *store.Tx, rec *record, order feed.SignedOrder) error {
 		return err
 	}
 	agent := string(order.Agent)
-	logged, found, err := orders.Get(tx, rec.Copy.key(agent))
-	if err != nil || found && !order.Overrides(logged) {
+	inFeed, found, err := orders.Get(tx, rec.Copy.key(agent))
+	if err != nil || found && !order.Overrides(inFeed) {
 		return err
 	}
 	loose, found, err := orders.Get(tx, rec.Rank.key(agent))

@@ -27,7 +27,7 @@ const (
 	suspensions = store.Table[suspension]("feed-suspended")   // in its Copy
 	warnings    = store.Table[trust.Notice]("feed-warned")    // in its Copy
 	agents      = store.Table[Agent]("feed-agent")            // in its Copy
-	credentials = store.Table[Logged]("feed-credential")      // in its Copy, then by CID
+	credentials = store.Table[logged]("feed-credential")      // in its Copy, then by CID
 	orders      = store.Table[feed.SignedOrder]("feed-order") // in its Copy or, while the feed lacks it, its Rank
 )
 

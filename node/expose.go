@@ -1,0 +1,3 @@
+package node
+
+func (n *Node) openExpose() error { return n.reserve(nil) }
