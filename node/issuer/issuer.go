@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -94,7 +95,9 @@ func (i *Issuer) create() error {
 func (i *Issuer) Identity() (*did.Identity, error) { return i.Feeds.Identity(i.Feeds.Self()) }
 
 // URL returns the address of a path of the node's API.
-func (i *Issuer) URL(path ...string) string { return i.cfg.URL.JoinPath(path...).String() }
+func (i *Issuer) URL(path ...string) string {
+	return strings.Join(append([]string{i.cfg.URL.String()}, path...), "/")
+}
 
 // Signer returns the node's identity and current key, or the feeds.Hold that forbids their use.
 func (i *Issuer) Signer() (id *did.Identity, signer proof.Signer, err error) {

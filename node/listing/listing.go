@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/surety-network/surety/exchange/directory"
 	"github.com/surety-network/surety/node/issuer"
 	"github.com/surety-network/surety/p2p"
@@ -18,9 +20,8 @@ import (
 )
 
 const (
-	cardAddrs = 12
-	// Addresses that a node learns from others come and go, and each card is an entry in its feed for good.
-	movePause      = time.Minute
+	cardAddrs      = 12
+	lookEvery      = time.Minute
 	advertiseEvery = 6 * time.Hour
 )
 
@@ -62,24 +63,22 @@ func (l *Listing) Run(ctx context.Context) error {
 		l.Log.Info(state.Hint)
 	}
 	var advertised time.Time
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, movePause) {
-		changed := l.Issuer.Feeds.OwnChanged()
+	passes := rate.NewLimiter(4, 4)
+	for pause := 100 * time.Millisecond; passes.Wait(ctx) == nil; pause = min(2*pause, lookEvery) {
+		changed := l.Issuer.Feeds.OwnChanged() // a hold may have ended, or a recovery dropped the card
 		if err := l.Refresh(ctx); err != nil && ctx.Err() == nil {
 			l.Log.Debug("could not publish the card", "cause", err)
 		}
 		if time.Since(advertised) > advertiseEvery && l.State().Listed && l.advertise(ctx) == nil {
 			advertised = time.Now()
 		}
-		if l.Issuer.Feeds.Hold() == "" {
-			changed = nil // otherwise, try again as soon as the node may sign
-		}
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-changed:
 		case <-time.After(pause):
 		}
 	}
+	return nil
 }
 
 func (l *Listing) advertise(ctx context.Context) (err error) {
@@ -124,8 +123,8 @@ func (l *Listing) Refresh(ctx context.Context) error {
 	})
 }
 
-// current reports whether the last card can stay. A change of address alone
-// waits longer each time that it happens.
+// current reports whether the last card can stay. Addresses come and go, and
+// each card is in the feed for good, so a move waits longer each time.
 func (l *Listing) current(last, card directory.Card, age time.Duration) bool {
 	moved := !slices.Equal(last.Addrs, card.Addrs)
 	card.Addrs = last.Addrs
