@@ -1,3 +1,5 @@
 package node
 
-func (n *Node) openExpose() error { return n.reserve(nil) }
+type exposeParts struct{}
+
+func (n *Node) openExpose() error { return nil }

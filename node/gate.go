@@ -1,3 +1,5 @@
 package node
 
+type gateParts struct{}
+
 func (n *Node) openGate() error { return nil }

@@ -43,6 +43,11 @@ type Node struct {
 	API       *api.API
 	Egress    *egress.Client
 
+	gateParts
+	exposeParts
+	examParts
+	governParts
+
 	cfg        Config // complete, and with PublicURL set
 	adminToken string
 	restores   int // how often the folder has been found to be a restored copy
@@ -60,7 +65,10 @@ func Open(cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{cfg: cfg, Egress: egress.New(cfg.AllowPrivateTargets)}
-	for _, step := range []func() error{n.openStore, n.bind, n.openIssuer, n.openNetwork, n.openAPI, n.openGate, n.openExpose} {
+	for _, step := range []func() error{
+		n.openStore, n.bind, n.openIssuer, n.openNetwork, n.openAPI,
+		n.openGate, n.openExpose, n.openExam, n.openGovern,
+	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.close())
 		}

@@ -1,0 +1,5 @@
+package node
+
+type examParts struct{}
+
+func (n *Node) openExam() error { return nil }

@@ -1,0 +1,5 @@
+package node
+
+type governParts struct{}
+
+func (n *Node) openGovern() error { return nil }
