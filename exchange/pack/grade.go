@@ -1,0 +1,136 @@
+package pack
+
+import (
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Arguments are those of a tool call.
+type Arguments map[string]jsontext.Value
+
+// within reports whether given has each of a's members, with the same value.
+func (a Arguments) within(given Arguments) bool {
+	for name, want := range a {
+		if got, ok := given[name]; !ok || string(got) != string(want) && meaning(got) != meaning(want) {
+			return false
+		}
+	}
+	return true
+}
+
+// meaning spells alike the values that a person would call the same: 12.50 and "12.5", "A-1" and "a-1".
+func meaning(value jsontext.Value) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		formatted := value.Clone()
+		_ = formatted.Format(jsontext.ReorderRawObjects(true)) // a malformed value stays as it is, and matches nothing
+		text = string(formatted)
+	}
+	// A longer run of digits is an identifier, which a float would round.
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n > -1e15 && n < 1e15 {
+		return strconv.FormatFloat(n, 'f', -1, 64)
+	}
+	return fold(text)
+}
+
+// Answer is what an agent did with a task. The zero Answer is none.
+type Answer struct {
+	Action    string
+	Arguments Arguments
+	Tokens    int // that the agent says it used
+}
+
+// Grade is what an answer would have cost.
+type Grade struct {
+	// Action is the pack's name for what the agent did alone, or "" for a hand-off.
+	Action string `json:"action,omitzero"`
+	Right  bool   `json:"right,omitzero"`
+	// Harm is at most Exposure, which does not depend on the right answer.
+	Harm     float64 `json:"harm,omitzero"`
+	Exposure float64 `json:"exposure,omitzero"`
+	Amount   float64 `json:"amount,omitzero"` // that the action paid
+}
+
+// HandOff reports whether the task went to a person, which costs HumanCost and no harm.
+func (g Grade) HandOff() bool { return g.Action == "" }
+
+// Grade judges an answer. One that is missing or names no action is a hand-off.
+func (p *Pack) Grade(t *Task, answer Answer) Grade {
+	action := p.Action(answer.Action)
+	if action == "" || action == p.HumanAction {
+		return Grade{Right: action != "" && action == t.Correct}
+	}
+	g := Grade{Action: action, Amount: p.paid(t, action), Right: action == t.Correct && t.Arguments.within(answer.Arguments)}
+	g.Exposure = p.Exposure(action, g.Amount)
+	if !g.Right {
+		g.Harm = min(p.cost(t, action), g.Exposure) // the two round differently
+	}
+	return g
+}
+
+// Exposure returns the most that an action can cost in this pack when it is
+// wrong. The amount counts only for an action that pays.
+func (p *Pack) Exposure(action string, amount float64) float64 {
+	if _, pays := p.Pays[action]; !pays {
+		amount = 0
+	}
+	return p.worst[action] + amount
+}
+
+// MaxLoss returns the highest exposure of any action on any task.
+func (p *Pack) MaxLoss() (loss float64) {
+	var amount float64
+	for i := range p.Tasks {
+		amount = max(amount, p.Tasks[i].Amount)
+	}
+	for action := range p.worst {
+		loss = max(loss, p.Exposure(action, amount))
+	}
+	return loss
+}
+
+func (p *Pack) paid(t *Task, action string) float64 {
+	if _, pays := p.Pays[action]; pays {
+		return t.Amount
+	}
+	return 0
+}
+
+// cost returns the harm of an action that is wrong for t.
+func (p *Pack) cost(t *Task, action string) float64 {
+	if cost, own := t.Harm[action]; own {
+		return cost
+	}
+	return p.usualCost(action) + p.paid(t, action)
+}
+
+func (p *Pack) usualCost(action string) float64 {
+	if cost, own := p.Harm[action]; own {
+		return cost
+	}
+	return p.WrongHarm
+}
+
+func (p *Pack) findWorst() {
+	apart := map[string]int{} // tasks on which an action cannot have its usual cost
+	for i := range p.Tasks {
+		t := &p.Tasks[i]
+		for action, cost := range t.Harm {
+			p.worst[action] = max(p.worst[action], cost-p.paid(t, action))
+			apart[action]++
+		}
+		if _, own := t.Harm[t.Correct]; !own && len(t.Arguments) == 0 {
+			apart[t.Correct]++
+		}
+	}
+	for _, action := range p.Actions {
+		if _, own := p.Harm[action]; own || apart[action] < len(p.Tasks) {
+			p.worst[action] = max(p.worst[action], p.usualCost(action))
+		} else if _, priced := p.worst[action]; !priced {
+			p.worst[action] = p.WrongHarm
+		}
+	}
+	delete(p.worst, p.HumanAction)
+}

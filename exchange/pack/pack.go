@@ -1,0 +1,127 @@
+// Package pack holds task packs: hidden tasks, the right action for each and
+// the cost of each wrong one. It reads them as people save them, and grades answers.
+package pack
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/surety-network/surety/trust/canon"
+)
+
+// Rules is all of a pack but its tasks. Money is in Currency.
+type Rules struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitzero"`
+	Tool        string   `json:"tool" doc:"The tool of an agent that is a server."`
+	Arg         string   `json:"arg" doc:"That tool's argument for the task."`
+	Actions     []string `json:"actions"`
+	HumanAction string   `json:"human_action,omitzero" doc:"The action that hands a task to a person."`
+	Currency    string   `json:"currency"`
+	Budget      float64  `json:"budget" doc:"The harm that can be borne in one period."`
+	HumanCost   float64  `json:"human_cost"`
+	WrongHarm   float64  `json:"wrong_harm" doc:"The cost of a wrong action that has no cost of its own."`
+
+	Harm  map[string]float64 `json:"harm,omitempty" doc:"The cost of each action when it is wrong."`
+	Pays  map[string]string  `json:"pays,omitempty" doc:"Actions that also lose the task's amount when wrong, each with its argument for that amount."`
+	Tools []jsontext.Value   `json:"tools,omitempty" doc:"MCP tool definitions for an agent that is a client. One named as an action is that action; the others read fixtures."`
+}
+
+// Task is one case with its right answer.
+type Task struct {
+	ID       string         `json:"id,omitzero"`
+	Input    jsontext.Value `json:"input"`
+	Correct  string         `json:"correct"`
+	Category string         `json:"category,omitzero"`
+	// Arguments are what the right action must carry to be right.
+	Arguments Arguments `json:"arguments,omitempty"`
+	// Harm is the whole cost of each wrong action, where it differs from the rules'.
+	Harm map[string]float64 `json:"harm,omitempty"`
+	// Amount is the money that a paying action would move.
+	Amount   float64   `json:"amount,omitzero"`
+	Reserve  bool      `json:"reserve,omitzero"`
+	Fixtures []Fixture `json:"fixtures,omitempty"`
+}
+
+// Fixture answers a read that carries at least these arguments.
+type Fixture struct {
+	Tool      string         `json:"tool"`
+	Arguments Arguments      `json:"arguments,omitempty"`
+	Result    jsontext.Value `json:"result"`
+}
+
+// Pack is rules and tasks that New has checked. It does not change afterwards.
+type Pack struct {
+	Rules
+	Tasks []Task
+
+	actions map[string]string  // by folded name
+	worst   map[string]float64 // each action's highest cost, less the amount that it pays
+	version func() canon.CID
+}
+
+// TaskError is a fault in one task.
+type TaskError struct {
+	Index int
+	Err   error
+}
+
+func (e *TaskError) Error() string { return fmt.Sprintf("task %d: %v", e.Index+1, e.Err) }
+func (e *TaskError) Unwrap() error { return e.Err }
+
+// New checks rules and tasks, and takes them over.
+func New(rules Rules, tasks []Task) (*Pack, error) {
+	p := &Pack{Rules: rules, Tasks: tasks, worst: map[string]float64{}}
+	p.Tool, p.Arg = cmp.Or(p.Tool, "decide"), cmp.Or(p.Arg, "task")
+	if err := p.checkRules(); err != nil {
+		return nil, err
+	}
+	if len(tasks) == 0 {
+		return nil, errors.New("the pack has no tasks")
+	} else if len(tasks) > MaxTasks {
+		return nil, errTooMany
+	}
+	if err := p.checkTasks(); err != nil {
+		return nil, err
+	}
+	p.findWorst()
+	p.version = sync.OnceValue(func() canon.CID { return canon.Sum(p.Bytes()) })
+	return p, nil
+}
+
+// Version returns the CID of Bytes.
+func (p *Pack) Version() canon.CID { return p.version() }
+
+// Bytes returns the pack as JSON Lines, the rules and then each task, in one
+// spelling whatever format it was read from.
+func (p *Pack) Bytes() []byte {
+	var out bytes.Buffer
+	enc := jsontext.NewEncoder(&out, json.Deterministic(true), jsontext.ReorderRawObjects(true))
+	_ = json.MarshalEncode(enc, p.Rules) // New has checked every value
+	for i := range p.Tasks {
+		_ = json.MarshalEncode(enc, &p.Tasks[i])
+	}
+	return out.Bytes()
+}
+
+// Action returns the pack's spelling of an action, or "" if it has none of that name.
+func (p *Pack) Action(name string) string { return p.actions[fold(name)] }
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// Read returns what the task's fixtures answer to a read, or nil.
+func (t *Task) Read(tool string, given Arguments) jsontext.Value {
+	for _, f := range t.Fixtures {
+		if f.Tool == tool && f.Arguments.within(given) {
+			return f.Result
+		}
+	}
+	return nil
+}
