@@ -42,6 +42,8 @@ type Config struct {
 	// OnDemand is a node that a command or a gate started. It serves only the
 	// folder's socket, and ends when idle or when the operator starts a node.
 	OnDemand bool
+	// Headless is a node that opens no socket for its API, which its host program calls directly.
+	Headless bool
 
 	Log *slog.Logger
 }

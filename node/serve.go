@@ -16,6 +16,7 @@ import (
 
 	"github.com/surety-network/surety/node/local"
 	"github.com/surety-network/surety/store"
+	"github.com/surety-network/surety/trust/did"
 )
 
 const (
@@ -29,6 +30,10 @@ const (
 
 // bind opens the folder's socket and, unless on demand, the TCP address.
 func (n *Node) bind() (err error) {
+	if n.cfg.Headless {
+		n.cfg.PublicURL = cmp.Or(n.cfg.PublicURL, "http://"+did.NoHost)
+		return nil
+	}
 	if n.socket, err = local.Listen(n.cfg.Dir); err != nil {
 		return err
 	}

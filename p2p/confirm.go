@@ -3,10 +3,13 @@ package p2p
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/feed"
@@ -128,6 +131,17 @@ func (n *Network) introduce(p peer.ID, node did.SCID) {
 // Recall asks every peer that the node can reach for the node's own feed, and
 // reports whether any answered.
 func (n *Network) Recall(ctx context.Context) bool {
-	n.dialAll(ctx, savedPeers)
-	return n.each(n.host.Network().Peers(), func(p peer.ID) error { return n.pull(ctx, p, n.feeds.Self()) }) > 0
+	addrs := map[peer.ID][]ma.Multiaddr{}
+	for _, p := range n.host.Network().Peers() {
+		addrs[p] = nil
+	}
+	for _, p := range slices.Concat(n.cfg.join, n.recalled().Peers) {
+		addrs[p.ID] = append(addrs[p.ID], p.Addrs...)
+	}
+	return n.each(slices.Collect(maps.Keys(addrs)), func(p peer.ID) error {
+		if err := n.dial(ctx, peer.AddrInfo{ID: p, Addrs: addrs[p]}); err != nil {
+			return err
+		}
+		return n.pull(ctx, p, n.feeds.Self())
+	}) > 0
 }

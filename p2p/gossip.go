@@ -60,7 +60,7 @@ func newGossip(n *Network) (*gossip, error) {
 		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign), pubsub.WithNoAuthor(),
 		pubsub.WithMessageIdFn(func(m *pb.Message) string { sum := sha256.Sum256(m.Data); return string(sum[:20]) }),
 		pubsub.WithSubscriptionFilter(pubsub.NewAllowlistSubscriptionFilter(Topic)),
-		pubsub.WithFloodPublish(true), pubsub.WithPeerScore(scoring()), pubsub.WithRawTracer(&g.drops),
+		pubsub.WithFloodPublish(true), pubsub.WithPeerScore(scoring(n.standing)), pubsub.WithRawTracer(&g.drops),
 		pubsub.WithPeerOutboundQueueSize(gossipQueue), pubsub.WithValidateQueueSize(gossipQueue), pubsub.WithValidateWorkers(2))
 	if err != nil {
 		return nil, err

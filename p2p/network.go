@@ -50,12 +50,14 @@ type Network struct {
 	bandwidth  *rate.Limiter // strangers'
 	greetings  *rate.Limiter
 	branches   *lru.Cache[branch, struct{}]
+	standings  *lru.Cache[peer.ID, float64]
 	turn       chan struct{} // held during a large pull
 	lonely     chan struct{} // wakes the dialler
 
 	mu           sync.Mutex
 	peers        map[peer.ID]*link
 	rounds       map[did.SCID]*rounds
+	services     map[string]Service
 	memory       memory
 	refusals     int64
 	reachability network.Reachability // AutoNAT's verdict
@@ -70,9 +72,9 @@ func Open(cfg Config, key proof.SecretKey, db *store.DB, f *feeds.Feeds, cosigne
 	n := &Network{
 		cfg: parsed, log: log, db: db, feeds: f, cosigner: cosigner,
 		allowances: newCache[peer.ID, *allowance](4 * highPeers), branches: newCache[branch, struct{}](1024),
-		bandwidth: newStrangersBandwidth(), greetings: newGreetings(),
+		standings: newCache[peer.ID, float64](1024), bandwidth: newStrangersBandwidth(), greetings: newGreetings(),
 		turn: make(chan struct{}, 1), lonely: make(chan struct{}, 1),
-		peers: map[peer.ID]*link{}, rounds: map[did.SCID]*rounds{},
+		peers: map[peer.ID]*link{}, rounds: map[did.SCID]*rounds{}, services: map[string]Service{},
 	}
 	n.tasks.ctx, n.tasks.cancel = context.WithCancel(context.Background())
 	if err := n.recall(); err != nil {

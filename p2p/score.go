@@ -12,11 +12,11 @@ import (
 // scoring favours peers that stay and deliver first. The penalty for forgeries
 // is squared: one takes a peer out of the mesh, and three get it ignored for
 // about an hour. Traffic is too uneven to penalise a quiet peer.
-func scoring() (*pubsub.PeerScoreParams, *pubsub.PeerScoreThresholds) {
+func scoring(standing func(peer.ID) float64) (*pubsub.PeerScoreParams, *pubsub.PeerScoreThresholds) {
 	hour := pubsub.ScoreParameterDecayWithBase(time.Hour, 10*time.Second, pubsub.DefaultDecayToZero)
 	return &pubsub.PeerScoreParams{
-			AppSpecificScore: func(peer.ID) float64 { return 0 },
-			DecayInterval:    10 * time.Second, DecayToZero: pubsub.DefaultDecayToZero, RetainScore: time.Hour,
+			AppSpecificScore: standing, AppSpecificWeight: 10,
+			DecayInterval: 10 * time.Second, DecayToZero: pubsub.DefaultDecayToZero, RetainScore: time.Hour,
 			BehaviourPenaltyWeight: -1, BehaviourPenaltyThreshold: 16, BehaviourPenaltyDecay: 0.9,
 			Topics: map[string]*pubsub.TopicScoreParams{Topic: {
 				SkipAtomicValidation: true, TopicWeight: 1,
@@ -27,6 +27,20 @@ func scoring() (*pubsub.PeerScoreParams, *pubsub.PeerScoreThresholds) {
 		}, &pubsub.PeerScoreThresholds{
 			GossipThreshold: -50, PublishThreshold: -200, GraylistThreshold: -500, OpportunisticGraftThreshold: 1,
 		}
+}
+
+// Rate gives a peer a standing from -1 to 1, by this node's own experience of
+// it. That moves it into or out of the gossip mesh, and never silences it: a
+// peer with poor advice may still bring a revocation.
+func (n *Network) Rate(peerID string, standing float64) {
+	if p, err := peer.Decode(peerID); err == nil {
+		n.standings.Add(p, max(-1, min(1, standing)))
+	}
+}
+
+func (n *Network) standing(p peer.ID) float64 {
+	standing, _ := n.standings.Peek(p)
+	return standing
 }
 
 // dropCounter counts the messages that GossipSub drops without telling anyone.

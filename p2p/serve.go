@@ -38,7 +38,8 @@ func (n *Network) serve(raw network.Stream) {
 	if err != nil && send(reply{Error: err.Error()}) != nil {
 		err = errors.Join(err, s.Reset())
 	}
-	n.report(p, errors.Join(err, s.Close()))
+	_ = s.Close() // fails only if the peer has gone
+	n.report(p, err)
 }
 
 func (n *Network) answer(ctx context.Context, p peer.ID, req request, send func(reply) error) error {
@@ -66,6 +67,8 @@ func (n *Network) answer(ctx context.Context, p peer.ID, req request, send func(
 		return n.answerRecords(req, send)
 	case opCosign:
 		return n.answerCosign(req, send)
+	case opAsk:
+		return n.answerService(ctx, req, send)
 	}
 	return fmt.Errorf("unknown op %.20q", req.Op)
 }

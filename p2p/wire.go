@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-msgio"
@@ -37,6 +38,7 @@ const (
 	opHold    op = "hold"    // I am Node, at Marks[0]: pull what you lack. Node and Marks, once it is durable.
 	opRecords op = "records" // credentials of Issuer by CIDs. Records.
 	opCosign  op = "cosign"  // witness Issuer's head. Update and Cosignature.
+	opAsk     op = "ask"     // put Question to Service. Node and Answer.
 )
 
 type request struct {
@@ -45,15 +47,19 @@ type request struct {
 	Marks  []feed.Mark `json:"marks,omitzero"`
 	Issuer did.SCID    `json:"issuer,omitzero"`
 	CIDs   []canon.CID `json:"cids,omitzero"`
+
+	Service  string         `json:"service,omitzero"`
+	Question jsontext.Value `json:"question,omitzero"`
 }
 
 type reply struct {
-	Error       string       `json:"error,omitzero"`
-	Node        did.SCID     `json:"node,omitzero"`
-	Marks       []feed.Mark  `json:"marks,omitzero"`
-	Update      *feed.Update `json:"update,omitzero"`
-	Records     [][]byte     `json:"records,omitzero"`
-	Cosignature string       `json:"cosignature,omitzero"`
+	Error       string         `json:"error,omitzero"`
+	Node        did.SCID       `json:"node,omitzero"`
+	Marks       []feed.Mark    `json:"marks,omitzero"`
+	Update      *feed.Update   `json:"update,omitzero"`
+	Records     [][]byte       `json:"records,omitzero"`
+	Cosignature string         `json:"cosignature,omitzero"`
+	Answer      jsontext.Value `json:"answer,omitzero"`
 
 	size int // on the wire
 }
@@ -116,10 +122,11 @@ func (n *Network) ask(ctx context.Context, p peer.ID, req request, fn func(reply
 	if _, err := s.send(req); err != nil {
 		return err
 	}
+	_ = s.CloseWrite() // over QUIC this fails if the peer has already answered and closed
 	for {
 		var r reply
 		if r.size, err = s.receive(&r); errors.Is(err, io.EOF) {
-			return s.Close()
+			return nil
 		} else if err != nil {
 			return err
 		}

@@ -57,5 +57,6 @@ Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`
 	group("Earn and limit autonomy:", a.examCommands(), a.mandateCommands())
 	group("Let others' agents in:", a.exposeCommands(), a.verifyCommands())
 	group("Run a node:", []*cobra.Command{a.nodeCommand()}, a.networkCommands())
+	group("Try it:", []*cobra.Command{a.testnetCommand()})
 	return root
 }

@@ -1,0 +1,5 @@
+package scenario
+
+import "github.com/surety-network/surety/testnet"
+
+func exchangeScenarios() []testnet.Scenario { return nil }
