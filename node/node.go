@@ -37,6 +37,7 @@ type Node struct {
 	Issuer    *issuer.Issuer
 	Network   *p2p.Network
 	Directory *directory.Directory
+	Listing   *listing.Listing
 	Registry  *registry.Registry
 	Verifier  *verifier.Verifier
 	Lifecycle *lifecycle.Lifecycle
@@ -173,12 +174,12 @@ func (n *Node) openAPI() (err error) {
 	if n.adminToken, err = keys.EnsureToken(keys.AdminTokenPath(n.cfg.Dir), "admin"); err != nil {
 		return err
 	}
-	own := &listing.Listing{Card: n.cfg.card(), Unlisted: n.cfg.Unlisted, Issuer: n.Issuer, Network: n.Network, Cards: n.Directory, Log: n.cfg.Log}
+	n.Listing = &listing.Listing{Card: n.cfg.card(), Unlisted: n.cfg.Unlisted, Issuer: n.Issuer, Network: n.Network, Cards: n.Directory, Log: n.cfg.Log}
 	if !n.cfg.OnDemand {
-		n.parts = append(n.parts, own.Run, n.Directory.Run)
+		n.parts = append(n.parts, n.Listing.Run, n.Directory.Run)
 	}
 	n.API = api.New(api.Tokens{Admin: n.adminToken, Registration: n.cfg.RegistrationToken, OpenRegistration: n.cfg.OpenRegistration}, n.cfg.Log)
-	n.API.MountNetwork(own)
+	n.API.MountNetwork(n.Listing)
 	n.API.MountAgents(n.Registry, n.Verifier)
 	n.API.MountVerify(n.Registry, n.Verifier)
 	n.API.MountLifecycle(n.Lifecycle)

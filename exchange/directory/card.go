@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Validity is how long a card lasts. A node renews its own at half of it.
@@ -23,6 +25,8 @@ type Card struct {
 	OpenRegistration bool     `json:"open_registration"`
 	Categories       []string `json:"categories" doc:"Kinds of task that it has experience of."`
 	Packs            []string `json:"packs" doc:"Versions of the task packs that it holds."`
+	// TrackRecord is canonical JSON that package exchange reads.
+	TrackRecord jsontext.Value `json:"track_record,omitzero" doc:"What it says that its advice has achieved."`
 }
 
 // CredentialType implements vc.Claims.

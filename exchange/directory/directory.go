@@ -3,6 +3,7 @@
 package directory
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ type Verified struct {
 	Status    trust.Status `json:"status" doc:"Of its feed, by this node's policy."`
 	AsOf      time.Time    `json:"as_of,omitzero" doc:"Time of its newest head that is held in full."`
 	Expires   time.Time    `json:"card_expires"`
+	Standing  float64      `json:"standing" doc:"From this node's own audits and trials of it; 0 without any."`
 }
 
 // Filter selects listings. Empty fields match all.
@@ -58,6 +60,9 @@ func (f Filter) matches(c Card) bool {
 
 // Directory is a view of the cards in a node's feeds.
 type Directory struct {
+	// Standing, if set before any other use, ranks nodes.
+	Standing func(did.SCID) float64
+
 	feeds  *feeds.Feeds
 	policy trust.Policy
 	prober Prober
@@ -82,7 +87,7 @@ func New(f *feeds.Feeds, policy trust.Policy, prober Prober) *Directory {
 	return &Directory{feeds: f, policy: policy, prober: prober, entries: map[did.SCID]entry{}}
 }
 
-// List returns the nodes with a valid card that match the filter, in order of SCID.
+// List returns the nodes with a valid card that match the filter, by standing and then by SCID.
 func (d *Directory) List(filter Filter, now time.Time) ([]Listing, error) {
 	var list []Listing
 	for _, node := range d.feeds.Issuers() {
@@ -94,6 +99,7 @@ func (d *Directory) List(filter Filter, now time.Time) ([]Listing, error) {
 			list = append(list, l)
 		}
 	}
+	slices.SortStableFunc(list, func(a, b Listing) int { return cmp.Compare(b.Verified.Standing, a.Verified.Standing) })
 	return list, nil
 }
 
@@ -112,10 +118,14 @@ func (d *Directory) Get(node did.SCID, now time.Time) (Listing, bool, error) {
 		e.reachable, e.lastOK = true, now.UTC().Truncate(time.Second)
 	}
 	standing := trust.Policy{MaxAgeSeconds: d.policy.MaxAgeSeconds}.Standing(facts, now)
-	return Listing{DID: e.card.ID, ID: node, Self: self, Claimed: e.card, Verified: Verified{
+	l := Listing{DID: e.card.ID, ID: node, Self: self, Claimed: e.card, Verified: Verified{
 		Signature: true, Domain: e.domain, Reachable: e.reachable, LastOK: e.lastOK,
 		Status: standing.Status, AsOf: standing.AsOf, Expires: e.until,
-	}}, true, nil
+	}}
+	if d.Standing != nil {
+		l.Verified.Standing = d.Standing(node)
+	}
+	return l, true, nil
 }
 
 func (d *Directory) entry(node did.SCID, now time.Time) (entry, error) {

@@ -33,6 +33,8 @@ type Listing struct {
 	Network  *p2p.Network
 	Cards    *directory.Directory
 	Log      *slog.Logger
+	// Amend, if set before Run, adds what the node has learnt to the operator's part of the card.
+	Amend func(*directory.Card)
 
 	mu    sync.Mutex
 	moves int
@@ -62,15 +64,20 @@ func (l *Listing) Run(ctx context.Context) error {
 	if state := l.State(); !state.Listed && (l.Unlisted || !l.Network.Joined()) {
 		l.Log.Info(state.Hint)
 	}
-	var advertised time.Time
+	var (
+		advertised time.Time
+		known      []string
+	)
 	passes := rate.NewLimiter(4, 4)
 	for pause := 100 * time.Millisecond; passes.Wait(ctx) == nil; pause = min(2*pause, lookEvery) {
 		changed := l.Issuer.Feeds.OwnChanged() // a hold may have ended, or a recovery dropped the card
 		if err := l.Refresh(ctx); err != nil && ctx.Err() == nil {
 			l.Log.Debug("could not publish the card", "cause", err)
 		}
-		if time.Since(advertised) > advertiseEvery && l.State().Listed && l.advertise(ctx) == nil {
-			advertised = time.Now()
+		topics := l.card().Topics()
+		due := time.Since(advertised) > advertiseEvery || !slices.Equal(topics, known)
+		if due && l.State().Listed && l.advertise(ctx, topics) == nil {
+			advertised, known = time.Now(), topics
 		}
 		select {
 		case <-ctx.Done():
@@ -81,8 +88,17 @@ func (l *Listing) Run(ctx context.Context) error {
 	return nil
 }
 
-func (l *Listing) advertise(ctx context.Context) (err error) {
-	for _, topic := range l.Card.Topics() {
+func (l *Listing) card() directory.Card {
+	card := l.Card
+	if l.Amend != nil {
+		card.Categories, card.Packs = slices.Clone(card.Categories), slices.Clone(card.Packs)
+		l.Amend(&card)
+	}
+	return card
+}
+
+func (l *Listing) advertise(ctx context.Context, topics []string) (err error) {
+	for _, topic := range topics {
 		err = errors.Join(err, l.Network.Advertise(ctx, topic))
 	}
 	return err
@@ -104,7 +120,7 @@ func (l *Listing) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	presence, card := l.Network.Presence(), l.Card
+	presence, card := l.Network.Presence(), l.card()
 	card.ID, card.PeerID, card.Addrs = id.DID(), presence.PeerID, presence.Addrs[:min(len(presence.Addrs), cardAddrs)]
 	age := directory.Validity - last.Verified.Expires.Sub(now)
 	if listed && age < directory.Validity/2 && l.current(last.Claimed, card, age) {

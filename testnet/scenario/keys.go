@@ -34,7 +34,7 @@ func keyTheft(p *testnet.Play) {
 	strike := func(thief *testnet.Node) *testnet.Agent {
 		testnet.Check(thief.Start(p.Ctx))
 		var planted *testnet.Agent
-		p.Until("the thief's node signs", patience, func() (ok bool) {
+		p.Until("the thief's node signs", patience, func() bool {
 			planted, _ = thief.Register(p.Ctx, "planted", "") // refused until it has the feed
 			return planted != nil
 		})
@@ -68,6 +68,7 @@ func keyTheft(p *testnet.Play) {
 	planted = strike(thief)
 	net.revoke(thief, target)
 	p.Until("the thief's revocation spreads", patience, func() bool { return net.status(dupe, target) == trust.Revoked })
+	p.Await(patience, func() bool { return testnet.Must(victim.Health(p.Ctx)).Hold != "" })
 	_, err := victim.SetStatus(p.Ctx, honest.ID, "suspended")
 	p.Claim("the robbed node notices, and stops signing", client.Is(err, http.StatusServiceUnavailable), "%v", err)
 	net.rotate(victim, lifecycle.NodeRotation{Recover: true, Stolen: true})

@@ -29,6 +29,8 @@ const (
 	KindUnwarn     Kind = "unwarn"     // Subject
 	KindOrder      Kind = "order"      // Subject, Order: the owner's word, copied
 	KindJournal    Kind = "journal"    // CID of the salted journal checkpoint
+	KindAssignment Kind = "assignment" // CID: the salted hash of a trial's assignment
+	KindOutcome    Kind = "outcome"    // CID: the salted hash of its outcome
 )
 
 // Entry is one leaf of a feed.
