@@ -58,7 +58,7 @@ func newGossip(n *Network) (*gossip, error) {
 	}
 	router, err := pubsub.NewGossipSub(n.tasks.ctx, n.host,
 		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign), pubsub.WithNoAuthor(),
-		pubsub.WithMessageIdFn(func(m *pb.Message) string { sum := sha256.Sum256(m.Data); return string(sum[:20]) }),
+		pubsub.WithMessageIdFn(MessageID),
 		pubsub.WithSubscriptionFilter(pubsub.NewAllowlistSubscriptionFilter(Topic)),
 		pubsub.WithFloodPublish(true), pubsub.WithPeerScore(scoring(n.standing)), pubsub.WithRawTracer(&g.drops),
 		pubsub.WithPeerOutboundQueueSize(gossipQueue), pubsub.WithValidateQueueSize(gossipQueue), pubsub.WithValidateWorkers(2))
@@ -73,6 +73,12 @@ func newGossip(n *Network) (*gossip, error) {
 	}
 	_, err = g.topic.Relay() // the validator is the only reader
 	return g, err
+}
+
+// MessageID names a gossip message.
+func MessageID(m *pb.Message) string {
+	sum := sha256.Sum256(m.Data)
+	return string(sum[:20])
 }
 
 // validate rejects, and so penalises, only forgeries. What is merely old, over

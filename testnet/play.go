@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -35,7 +36,6 @@ type Stage struct {
 	Seed uint64
 	// Seeds is how many seeds or runs a statistical scenario takes; 0 for its own number.
 	Seeds   int
-	Dir     string       // an empty folder
 	Program string       // the surety command
 	Log     *slog.Logger // for nodes; nil for none
 	// Narrate and Report, if set, hear of each step and each claim as it happens.
@@ -46,6 +46,7 @@ type Stage struct {
 // Play is one run of a scenario. Only the script's own goroutine may use it.
 type Play struct {
 	Stage
+	Dir string // an empty folder, removed at the end
 	Ctx  context.Context
 	Rand *rand.Rand
 
@@ -56,8 +57,13 @@ type Play struct {
 
 // Run plays the scenario. An error means that it could not be played to its end.
 func (s Scenario) Run(ctx context.Context, stage Stage) (claims []Claim, err error) {
+	dir, err := os.MkdirTemp("", "surety-testnet-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
 	play := func(ctx context.Context) {
-		p := &Play{Stage: stage, Ctx: ctx, Rand: rand.New(rand.NewPCG(stage.Seed, 0))}
+		p := &Play{Stage: stage, Dir: dir, Ctx: ctx, Rand: rand.New(rand.NewPCG(stage.Seed, 0))}
 		err = p.perform(s.Script)
 		for _, cleanup := range slices.Backward(p.cleanups) {
 			err = errors.Join(err, cleanup())

@@ -16,6 +16,7 @@ func All() []testnet.Scenario {
 		{Name: "key-theft", Summary: "A thief signs with a node's old key, then with its current one", Script: keyTheft, Simulated: true},
 		{Name: "fork", Summary: "One key signs two histories", Script: fork, Simulated: true},
 		{Name: "restore", Summary: "A node comes back from an old backup", Script: restore, Simulated: true},
+		{Name: "sybil", Summary: "10,000 made-up identities flood one node", Script: sybil},
 		{Name: "nat", Summary: "Nodes behind NAT, by punched holes and by relay", Script: nat, Simulated: true},
 	}, governScenarios(), exchangeScenarios(), delegationScenarios(), privacyScenarios())
 }
