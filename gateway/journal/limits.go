@@ -1,0 +1,16 @@
+package journal
+
+import "time"
+
+const (
+	// AnchorInterval is how often a checkpoint goes into the feed, with or without new entries.
+	AnchorInterval = time.Hour
+	// ReportSpan is how far back a report looks by default.
+	ReportSpan = 7 * 24 * time.Hour
+	// maxDisorder is how much later than its time an entry is expected to be recorded.
+	maxDisorder = time.Hour
+	// maxText is the length at which a tool's name or a reason is cut.
+	maxText = 400
+	// maxValue is the size of the largest header or entry in a file to verify.
+	maxValue = 1 << 20
+)
