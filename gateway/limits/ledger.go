@@ -20,9 +20,9 @@ import (
 // is for ever. Limits with the same Account and Period share one balance, and
 // each compares it with its own Max.
 type Limit struct {
-	Account string          `json:"account"`
-	Max     decimal.Decimal `json:"max"`
-	Period  time.Duration   `json:"period,format:units"`
+	Account string
+	Max     decimal.Decimal
+	Period  time.Duration
 }
 
 // Count returns a limit on a number of calls.
@@ -44,6 +44,7 @@ type Overrun struct {
 	Left  decimal.Decimal // what would still fit
 	// RetryAfter is when enough will have aged out, or zero if it never will.
 	RetryAfter time.Duration
+	Restored   bool // the balance is unknown, and counts as spent
 }
 
 // Draft is a set of charges weighed against their balances. It is valid within
@@ -79,7 +80,7 @@ func Weigh(tx *store.Tx, now time.Time, charges []Charge) (*Draft, error) {
 		}
 		left := c.Max.Sub(a.Used)
 		if blind := restored.Add(c.Period).Sub(now); c.Period > 0 && blind > 0 {
-			d.Overruns = append(d.Overruns, Overrun{Index: i, RetryAfter: blind})
+			d.Overruns = append(d.Overruns, Overrun{Index: i, RetryAfter: blind, Restored: true})
 		} else if c.Amount.GreaterThan(left) {
 			after, err := a.frees(tx, now, c.Amount.Sub(left))
 			if err != nil {

@@ -58,11 +58,14 @@ func (s Seconds) String() string {
 // Set reads a span. With String and Type it makes Seconds a command-line flag.
 func (s *Seconds) Set(text string) error {
 	span, err := time.ParseDuration(text)
-	if err != nil {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		span, err = time.ParseDuration(days + "h")
+		span = max(-1, min(span, maxSpan)) * 24
+	} else if err != nil {
 		span, err = time.ParseDuration(text + "s")
 	}
 	if err != nil || span < 0 || span > maxSpan {
-		return fmt.Errorf("want seconds, or a span such as 90m or 24h, of at most ten years, not %.50q", text)
+		return fmt.Errorf("want seconds, or a span such as 90m, 24h or 7d, of at most ten years, not %.50q", text)
 	}
 	*s = Seconds(span)
 	return nil
