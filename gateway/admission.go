@@ -1,0 +1,231 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/surety-network/surety/gateway/approvals"
+	"github.com/surety-network/surety/gateway/journal"
+	"github.com/surety-network/surety/gateway/limits"
+	"github.com/surety-network/surety/gateway/policy"
+	"github.com/surety-network/surety/store"
+)
+
+// admission takes a checked call through the one update that decides it: the
+// approval, the reservation and the journal entry commit together or not at all.
+type admission struct {
+	inquiry
+	keyed  bool // the call has an idempotency key
+	entry  journal.Entry
+	answer Answer
+}
+
+func (k *Keeper) admit(t *terms, call Call) (Answer, error) {
+	// What takes time in proportion to the arguments is done before the update.
+	a := admission{inquiry: newInquiry(t, call, k.Book.Server(t.Server), time.Now())}
+	a.keeper = k
+	if a.check(); a.lookups != nil && a.refusal == nil {
+		return Answer{Lookups: a.lookups}, nil
+	}
+	key := a.idempotencyKey()
+	if key == "" && a.plainRead() && a.served != nil {
+		return Answer{Decision: journal.Served, Unrecorded: true, Result: a.served}, nil
+	} else if key == "" && a.plainRead() {
+		return Answer{Decision: journal.Allowed, Unrecorded: true, Follows: a.follows}, nil
+	}
+	subject := approvals.Subject{Server: t.Server, Tool: call.Tool.Name, Caller: t.Caller.ID, Pin: call.Tool.Fingerprint}
+	a.keyed, a.answer.Claim = key != "", approvals.NewClaim(subject, call.Arguments, key)
+	a.entry = a.callEntry()
+
+	err := k.db.Update(func(tx *store.Tx) error {
+		if err := a.decide(tx); err != nil || !a.worthAnEntry() {
+			return err
+		}
+		a.entry.Decision, a.entry.Check, a.entry.Reason = a.answer.Decision, a.answer.Check, a.answer.Reason
+		a.entry.Exposure = a.priced
+		for _, witness := range a.witnesses {
+			if err := witness(tx, a.answer); err != nil {
+				return err
+			}
+		}
+		return k.Journal.Append(tx, a.entry)
+	})
+	return a.answer, err
+}
+
+// plainRead reports whether the call is a read for which nothing need be stored first.
+func (q *inquiry) plainRead() bool {
+	return !q.class.IsAction() && q.objection() == nil && q.priced == "" && q.Carries == "" &&
+		len(q.charges)+len(q.weighers)+len(q.witnesses) == 0
+}
+
+// callEntry returns the journal's entry for the call, short of the decision.
+func (q *inquiry) callEntry() journal.Entry {
+	return journal.Entry{Time: q.now, Event: journal.Call, Call: q.Call.ID, Server: q.Server, Tool: q.Tool.Name, Class: q.class,
+		Caller: q.Caller.DID, Remote: q.Remote, Exposure: q.priced, Arguments: journal.NewSalt(q.Secret, q.Call.ID).Hash(q.Arguments)}
+}
+
+// idempotencyKey returns the value of the argument that the owner named, if there is one.
+func (q *inquiry) idempotencyKey() string {
+	path := q.policy.Tools[q.Tool.Name].IdempotencyKey
+	if path == "" || q.observe {
+		return ""
+	}
+	value, err := policy.Argument(q.Arguments, path)
+	if err != nil && q.refusal == nil {
+		q.refuse(checkPolicy, "%v", err)
+	}
+	return policy.Text(value)
+}
+
+// worthAnEntry is false for the further turns of a call that is still waiting.
+func (a *admission) worthAnEntry() bool {
+	switch a.answer.Decision {
+	case journal.Held:
+		return a.answer.Opened
+	case journal.Repeated:
+		return a.answer.Outcome.Ended != "" && a.Carries == ""
+	}
+	return a.answer.Decision != ""
+}
+
+func (a *admission) decide(tx *store.Tx) error {
+	request, outcome, err := a.answer.Claim.State(tx, a.now)
+	if err != nil {
+		return err
+	}
+	approved := request != nil && request.State == approvals.Approved
+	switch {
+	case a.Carries != "" && (!approved || request.ID != a.Carries):
+		return nil // the agent's own retry came first, or the person thought better
+	case a.refusal != nil && a.refusal.check == checkCaller:
+	case a.observe:
+		request, approved = nil, false
+	case outcome != nil && outcome.Call != a.Call.ID: // the same ID is the same call, asking again after a lost answer
+		a.answer.Decision, a.answer.Outcome = journal.Repeated, outcome
+		return nil
+	case request == nil || a.refusal != nil:
+	case request.State == approvals.Denied:
+		a.refuse(checkApproval, "%s", cmp.Or(request.Note, "a person denied this call"))
+	case request.Digest != a.answer.Claim.Digest:
+		a.refuse(checkApproval, "a call with the same idempotency key and other arguments is %s as request %s", request.State, request.ID)
+	}
+
+	draft, err := a.weigh(tx)
+	if err != nil {
+		return err
+	}
+	if o := a.objection(); o != nil {
+		a.answer.Check, a.answer.Reason, a.answer.RetryAfter = o.check, o.reason, o.retryAfter
+	}
+	switch {
+	case a.served != nil && (a.refusal == nil || a.observed()):
+		return a.serve(tx, draft, request)
+	case a.observed() && a.objection() != nil:
+		a.answer.Decision, a.answer.Follows = journal.Allowed, a.follows
+		return nil
+	case a.refusal != nil:
+		return a.turnAway(tx, request)
+	case approved:
+		a.entry.Request, a.answer.Request = request.ID, request
+	case a.ask != nil:
+		if !a.ask.strict {
+			a.entry.Request, err = a.answer.Claim.UseAllowance(tx, a.now)
+		}
+		if err != nil || a.entry.Request == "" {
+			return errors.Join(err, a.hold(tx, request))
+		}
+	}
+	return a.allow(tx, draft, request)
+}
+
+// weigh holds the charges against the ledger, and objects to those that do not fit.
+func (a *admission) weigh(tx *store.Tx) (*limits.Draft, error) {
+	for i := 0; i < len(a.weighers) && a.refusal == nil; i++ {
+		if err := a.weighers[i](tx); err != nil {
+			return nil, err
+		}
+	}
+	if a.refusal != nil {
+		return nil, nil
+	}
+	if a.served != nil {
+		a.ask = nil
+		a.charges = slices.DeleteFunc(a.charges, func(c charge) bool { return c.check != checkRate && c.check != checkQuota })
+	}
+	if calls := a.lease(); calls > 1 && a.ask == nil {
+		if draft, err := limits.Weigh(tx, a.now, a.weights(calls)); err != nil || len(draft.Overruns) == 0 {
+			a.answer.Lease = calls - 1
+			return draft, err
+		}
+	}
+	draft, err := limits.Weigh(tx, a.now, a.weights(1))
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range draft.Overruns {
+		a.overrun(o)
+	}
+	return draft, nil
+}
+
+func (a *admission) serve(tx *store.Tx, draft *limits.Draft, request *approvals.Request) (err error) {
+	a.answer.Decision, a.answer.Result = journal.Served, a.served
+	if a.refusal == nil {
+		_, err = draft.Reserve(tx)
+	}
+	if request != nil {
+		err = errors.Join(err, request.Close(tx))
+	}
+	return err
+}
+
+func (a *admission) turnAway(tx *store.Tx, request *approvals.Request) error {
+	a.answer.Decision = journal.Refused
+	if a.Carries == "" || a.refusal.retryAfter > 0 {
+		return nil
+	}
+	// Left approved, the call would go out at some later time that nobody chose.
+	a.entry.Request = request.ID
+	return request.Answer(tx, a.now, approvals.Denied, "it was approved, but then "+a.refusal.reason)
+}
+
+func (a *admission) hold(tx *store.Tx, request *approvals.Request) error {
+	if a.answer.Decision = journal.Held; request != nil {
+		a.answer.Request = request
+		return nil
+	}
+	opened, err := approvals.Open(tx, a.now, approvals.Request{
+		Claim: a.answer.Claim, Class: a.class, Reason: a.ask.reason, Strict: a.ask.strict, Arguments: a.Arguments,
+		// A remote caller's standing is checked as it calls, so only it can make the call.
+		CarryOut: a.policy.CarriesOut(a.Tool.Name) && !a.Remote,
+		Lifetime: a.policy.Approvals.Expire,
+	})
+	if errors.Is(err, approvals.ErrCannotHold) {
+		a.answer.Decision, a.answer.Reason = journal.Refused, a.ask.reason+", and "+err.Error()
+		return nil
+	}
+	opened.Arguments = nil // the guard has them
+	a.entry.Request, a.answer.Request, a.answer.Opened = opened.ID, &opened, true
+	return err
+}
+
+func (a *admission) allow(tx *store.Tx, draft *limits.Draft, request *approvals.Request) (err error) {
+	a.answer.Decision, a.answer.Follows = journal.Allowed, a.follows
+	if a.answer.Reservation, err = draft.Reserve(tx); a.answer.Lease > 0 {
+		a.answer.Reservation = nil // it pays for other calls too
+	}
+	if request != nil {
+		err = errors.Join(err, request.Close(tx))
+	}
+	if a.answer.Kept = a.keyed || a.Carries != ""; a.answer.Kept {
+		lifetime := approvals.KeyLifetime
+		if !a.keyed {
+			lifetime = request.Lifetime.Duration()
+		}
+		err = errors.Join(err, a.answer.Claim.Begin(tx, a.now, a.Call.ID, lifetime))
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/surety-network/surety/gateway/approvals"
+	"github.com/surety-network/surety/gateway/journal"
+	"github.com/surety-network/surety/gateway/limits"
+	"github.com/surety-network/surety/gateway/pins"
+	"github.com/surety-network/surety/store"
+)
+
+// Keeper is the node's half of the gateway. It keeps what all guards share.
+type Keeper struct {
+	Journal *journal.Journal
+	Book    *pins.Book
+
+	db      *store.DB
+	log     *slog.Logger
+	stages  []stage
+	refused *outbox
+	// news turns when guards may have something to learn, and progress when a
+	// waiting call may be able to go on.
+	news, progress signal
+	gates          atomic.Int64
+}
+
+// OpenKeeper reads the gateway's state.
+func OpenKeeper(cfg journal.Config, log *slog.Logger) (k *Keeper, err error) {
+	k = &Keeper{db: cfg.DB, log: log}
+	now := time.Now()
+	k.news.turn = now.UnixNano() // no guard's cursor from before a restart matches
+	k.refused = newOutbox(func(_ context.Context, b Batch) error {
+		return k.db.Update(func(tx *store.Tx) error { return k.appendNotes(tx, b.Notes) })
+	}, log)
+	// A backup does not know what was spent after it, or which approvals were used.
+	k.Journal, err = journal.Open(cfg, now, func() error {
+		return errors.Join(approvals.Clear(k.db), k.db.Update(func(tx *store.Tx) error { return limits.Restored(tx, now) }))
+	})
+	if err != nil {
+		return nil, err
+	}
+	k.Book, err = pins.Open(k.db)
+	return k, err
+}
+
+// Run expires requests and seals the journal until ctx ends.
+func (k *Keeper) Run(ctx context.Context) error {
+	var wg sync.WaitGroup
+	wg.Go(func() { k.refused.run(ctx) })
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for n := 0; ctx.Err() == nil; n++ {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			wg.Wait()
+		}
+		now := time.Now()
+		err := errors.Join(k.expire(now), k.Journal.Seal(), k.Journal.Anchor(ctx, now))
+		if n%100 == 1 { // outcomes are many, and in no hurry
+			err = errors.Join(err, approvals.SweepOutcomes(k.db, now))
+		}
+		if err != nil {
+			k.log.Error("gateway upkeep failed", "err", err)
+		}
+	}
+	wg.Wait()
+	return nil
+}
+
+func (k *Keeper) expire(now time.Time) error {
+	return k.db.Update(func(tx *store.Tx) error {
+		expired, err := approvals.Expired(tx, now)
+		for _, r := range expired {
+			if err = errors.Join(err, r.Close(tx)); r.State != approvals.Denied {
+				err = errors.Join(err, k.Journal.Append(tx, approvalEntry(r, now, "expired", "")))
+			}
+		}
+		return err
+	})
+}
+
+// Serve runs a gate's connection. The node counts as busy until it returns.
+func (k *Keeper) Serve(connection func(Node)) {
+	k.gates.Add(1)
+	defer k.gates.Add(-1)
+	connection(k.Link())
+}
+
+// Busy reports whether a gate is connected or a call waits for a person.
+func (k *Keeper) Busy() bool {
+	if k.gates.Load() > 0 {
+		return true
+	}
+	var pending []approvals.Request
+	err := k.db.View(func(tx *store.Tx) (err error) {
+		pending, err = approvals.List(tx, time.Now(), func(r approvals.Request) bool { return r.State == approvals.Pending })
+		return err
+	})
+	return err == nil && len(pending) > 0
+}
+
+// Refused journals a request that was turned away before it reached a guard.
+func (k *Keeper) Refused(server string, caller Caller, reason string) {
+	e := journal.Entry{Time: time.Now(), Event: journal.Call, Server: server, Caller: caller.DID, Remote: true,
+		Decision: journal.Refused, Check: checkCaller, Reason: reason}
+	k.refused.add(Note{Entry: e.Encode()})
+}
+
+func (k *Keeper) appendNotes(tx *store.Tx, notes []Note) error {
+	entries := make([][]byte, 0, len(notes))
+	for _, note := range notes {
+		if note.Entry != nil {
+			entries = append(entries, note.Entry)
+		}
+	}
+	return k.Journal.AppendEncoded(tx, entries)
+}
+
+// Review lets the owner edit the server that name stands for.
+func (k *Keeper) Review(name string, edit func(*pins.Server) ([]pins.Note, error)) (notes []pins.Note, err error) {
+	server, err := k.Book.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	err = k.db.Update(func(tx *store.Tx) error {
+		notes, err = k.review(tx, server.Name, edit)
+		return err
+	})
+	return notes, err
+}
+
+// review edits a server, journals what that did and tells the guards.
+func (k *Keeper) review(tx *store.Tx, name string, edit func(*pins.Server) ([]pins.Note, error)) (notes []pins.Note, err error) {
+	changed, err := k.Book.Edit(tx, name, func(s *pins.Server) (err error) {
+		notes, err = edit(s)
+		return err
+	})
+	if err != nil || !changed {
+		return nil, err
+	}
+	tx.OnCommit(k.news.next)
+	var entries []journal.Entry
+	for _, note := range notes[:min(len(notes), maxNotes)] {
+		entries = append(entries, journal.Entry{Time: time.Now(), Event: journal.Review, Server: name, Tool: note.Tool, Reason: note.What})
+	}
+	return notes, k.Journal.Append(tx, entries...)
+}
+
+// signal wakes all who wait, each time that it turns.
+type signal struct {
+	mu     sync.Mutex
+	turn   int64
+	turned chan struct{}
+}
+
+// watch returns the present turn and a channel that closes at the next.
+func (s *signal) watch() (int64, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turned == nil {
+		s.turned = make(chan struct{})
+	}
+	return s.turn, s.turned
+}
+
+func (s *signal) next() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turn++; s.turned != nil {
+		close(s.turned)
+		s.turned = nil
+	}
+}

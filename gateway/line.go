@@ -1,0 +1,187 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/surety-network/surety/gateway/approvals"
+	"github.com/surety-network/surety/gateway/journal"
+	"github.com/surety-network/surety/gateway/pins"
+	"github.com/surety-network/surety/gateway/policy"
+	"github.com/surety-network/surety/store"
+)
+
+// batches holds the number of each run's last batch, to tell one that is sent again.
+const batches = store.Table[uint64]("gate-batches")
+
+var errDetached = errors.New("the gate has not said who it is")
+
+// line is the keeper's end of one guard's Node.
+type line struct {
+	keeper *Keeper
+	terms  atomic.Pointer[terms]
+}
+
+// Link returns a line for one guard.
+func (k *Keeper) Link() Node { return &line{keeper: k} }
+
+func (l *line) Attach(_ context.Context, run Run) (News, error) {
+	p, err := policy.Parse(run.Policy)
+	if err != nil {
+		return News{}, err
+	}
+	t := &terms{Run: run, policy: p}
+	l.terms.Store(t)
+	return News{Reads: l.keeper.reads(t.party()), Server: l.keeper.Book.Server(t.Server)}, nil
+}
+
+func (l *line) Offer(_ context.Context, listing pins.Listing) (news News, err error) {
+	k, t := l.keeper, l.terms.Load()
+	if t == nil {
+		return news, errDetached
+	}
+	if !t.policy.FreezeOnChange || t.policy.Observe {
+		listing.Unsettled = nil
+	}
+	err = k.db.Update(func(tx *store.Tx) (err error) {
+		news.Notes, err = k.review(tx, t.Server, func(s *pins.Server) ([]pins.Note, error) { return s.Offer(listing) })
+		return err
+	})
+	news.Server = k.Book.Server(t.Server)
+	return news, err
+}
+
+func (l *line) Admit(_ context.Context, call Call) (Answer, error) {
+	t := l.terms.Load()
+	if t == nil {
+		return Answer{}, errDetached
+	}
+	return l.keeper.admit(t, call)
+}
+
+func (l *line) Await(ctx context.Context, claim approvals.Claim) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, longPoll)
+	defer cancel()
+	for {
+		_, progress := l.keeper.progress.watch()
+		waits := false
+		err := l.keeper.db.View(func(tx *store.Tx) error {
+			request, outcome, err := claim.State(tx, time.Now())
+			waits = request != nil && request.State == approvals.Pending || outcome != nil && outcome.Ended == ""
+			return err
+		})
+		if err != nil || !waits {
+			return true, err
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return false, nil
+		}
+	}
+}
+
+func (l *line) Decide(_ context.Context, word Word) error { return l.keeper.Decide(word) }
+
+func (l *line) Record(_ context.Context, batch Batch) (news News, err error) {
+	k, t := l.keeper, l.terms.Load()
+	if t == nil {
+		return news, errDetached
+	}
+	err = k.db.Update(func(tx *store.Tx) error {
+		last, _, err := batches.Get(tx, t.ID)
+		if err != nil || batch.N <= last {
+			return err
+		} else if last == 0 {
+			err = journal.KeepSecret(tx, t.ID, t.Secret)
+		}
+		err = errors.Join(err, batches.Put(tx, t.ID, batch.N), k.appendNotes(tx, batch.Notes))
+		now, alarms := time.Now(), 0
+		for _, note := range batch.Notes {
+			if note.End != nil {
+				err = errors.Join(err, k.settle(tx, now, t, note.End))
+			}
+			if note.Alarm {
+				alarms++
+			}
+		}
+		if err == nil && alarms > 0 && !t.policy.Observe {
+			news.Notes, err = k.review(tx, t.Server, func(s *pins.Server) ([]pins.Note, error) {
+				return s.Flag(t.Caller.ID, alarms, int(t.policy.InjectionsToFreeze), t.policy.Period.Duration(), now), nil
+			})
+		}
+		return err
+	})
+	return news, err
+}
+
+func (k *Keeper) settle(tx *store.Tx, now time.Time, t *terms, end *End) (err error) {
+	tx.OnCommit(k.progress.next)
+	spent := end.Reservation
+	if end.Outcome == journal.NotSent {
+		spent, err = nil, giveBack(tx, now, end)
+	} else if end.Key != "" {
+		err = approvals.End(tx, end.Key, end.Outcome, end.Result)
+	}
+	for _, f := range end.Follows {
+		i := slices.IndexFunc(k.stages, func(s stage) bool { return s.name == f.Stage })
+		if i < 0 {
+			continue
+		}
+		// A stage's fault must not keep the whole batch out of the journal.
+		ending := Ending{Party: t.party(), ID: end.Call, Tool: end.Tool, Outcome: end.Outcome, Memo: f.Memo, Result: end.Result, Reservation: spent}
+		if err := k.stages[i].Settle(tx, ending); err != nil {
+			k.log.Error("a check could not settle a call", "check", f.Stage, "call", end.Call, "err", err)
+		}
+	}
+	return err
+}
+
+// giveBack returns all that a call took, its approval included.
+func giveBack(tx *store.Tx, now time.Time, end *End) error {
+	err := end.Reservation.Release(tx, now)
+	if end.Key != "" {
+		err = errors.Join(err, approvals.Abandon(tx, end.Key))
+	}
+	if end.Request != nil {
+		err = errors.Join(err, end.Request.Put(tx))
+	}
+	return err
+}
+
+func (l *line) Prove(_ context.Context, entry []byte) (journal.Receipt, error) {
+	return l.keeper.Journal.Prove(entry, time.Now())
+}
+
+func (l *line) Watch(ctx context.Context, since Cursor) (news News, err error) {
+	k, t := l.keeper, l.terms.Load()
+	if t == nil {
+		return news, errDetached
+	}
+	if turn, next := k.news.watch(); turn == since.Turn {
+		select {
+		case <-next:
+		case <-time.After(longPoll):
+		case <-ctx.Done():
+			return News{Turn: turn}, nil
+		}
+	}
+	news.Turn, _ = k.news.watch()
+	news.Reads = k.reads(t.party())
+	if server := k.Book.Server(t.Server); server.Version != since.Version {
+		news.Server = server
+	}
+	err = k.db.View(func(tx *store.Tx) (err error) {
+		news.Due, err = approvals.List(tx, time.Now(), func(r approvals.Request) bool {
+			return r.CarryOut && r.State == approvals.Approved && r.Server == t.Server && r.Caller == t.Caller.ID
+		})
+		for i := 0; i < len(news.Due) && err == nil; i++ {
+			news.Due[i], err = news.Due[i].WithArguments(tx)
+		}
+		return err
+	})
+	return news, err
+}

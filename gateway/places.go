@@ -1,0 +1,157 @@
+package gateway
+
+import (
+	"bytes"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/surety-network/surety/gateway/mcp"
+)
+
+// Places are the files through which an agent could lift its own limits. To
+// name one in a call takes a person's word. This stops an agent that is told to
+// reach for them; it is no sandbox against one that hides the name.
+type Places struct {
+	Paths     []string // absolute, as given and with links resolved
+	Spellings []string // of those paths within a text: lower case, forward slashes
+	Roots     []string // the folders against which the server may resolve a relative path
+	Home      string
+}
+
+// NewPlaces guards paths from a server that is started by command, if by any.
+func NewPlaces(command []string, paths ...string) Places {
+	var p Places
+	p.Home, _ = os.UserHomeDir() // without one, no path is spelled from it
+	for _, name := range paths {
+		if abs, err := filepath.Abs(name); name != "" && err == nil {
+			p.Paths = append(p.Paths, abs, resolve(abs))
+		}
+	}
+	p.Paths = slices.Compact(p.Paths)
+	p.Spellings = []string{"$surety_dir", "${surety_dir}", "%surety_dir%"}
+	for _, abs := range p.Paths {
+		p.Spellings = append(p.Spellings, spell(abs))
+		rel, err := filepath.Rel(p.Home, abs)
+		if err != nil || !filepath.IsLocal(rel) {
+			continue
+		}
+		if rel = spell(rel); strings.Contains(rel, "/") { // telling enough by itself
+			p.Spellings = append(p.Spellings, rel)
+		}
+		for _, home := range []string{"~", "$home", "${home}", "%userprofile%"} {
+			p.Spellings = append(p.Spellings, home+"/"+rel)
+		}
+	}
+	for _, arg := range append([]string{"."}, command...) {
+		if info, err := os.Stat(arg); err == nil && info.IsDir() {
+			root, _ := filepath.Abs(arg)
+			p.Roots = append(p.Roots, root)
+		}
+	}
+	return p
+}
+
+var (
+	// unquoter takes off what shells and Windows put on a path.
+	unquoter = strings.NewReplacer(`\ `, " ", `\`, "/", `"`, "", `'`, "")
+	// ownCommand matches the commands that answer for the owner.
+	ownCommand = regexp.MustCompile(`surety(\.exe)?["']?\s+(args\s+|--\S+\s+(\S+\s+)?)*(approvals|tools)\s`)
+)
+
+func spell(text string) string { return strings.ToLower(unquoter.Replace(text)) }
+
+// named reports whether any string in args names one of the places.
+func (p *Places) named(args jsontext.Value) bool {
+	lookups := 0
+	for raw := range mcp.Strings(args) {
+		if !bytes.ContainsAny(raw, `/\%$`) && !p.isBase(raw) {
+			continue
+		}
+		text := string(raw)
+		if decoded, err := url.PathUnescape(text); err == nil && decoded != text && p.spelled(decoded) || p.spelled(text) {
+			return true
+		}
+		if len(text) <= maxPath && !strings.Contains(text, "\n") {
+			if lookups++; p.leadsIn(strings.TrimPrefix(text, "file://"), lookups <= maxPaths) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *Places) isBase(text []byte) bool {
+	return slices.ContainsFunc(p.Paths, func(abs string) bool { return bytes.EqualFold(text, []byte(filepath.Base(abs))) })
+}
+
+// spelled reports whether text, which may be a command or prose, holds a place's name.
+func (p *Places) spelled(text string) bool {
+	text = spell(text)
+	clean := path.Clean(text)
+	return slices.ContainsFunc(p.Spellings, func(name string) bool {
+		return holds(text, name) || clean != text && holds(clean, name)
+	})
+}
+
+// holds reports whether name stands in text other than as the start of a longer name.
+func holds(text, name string) bool {
+	for {
+		_, after, found := strings.Cut(text, name)
+		if !found || after == "" || !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789_-", rune(after[0])) {
+			return found
+		}
+		text = after
+	}
+}
+
+// leadsIn reports whether text, taken as one path, ends in a place.
+func (p *Places) leadsIn(text string, onDisk bool) bool {
+	roots := p.Roots
+	if rest, ok := strings.CutPrefix(text, "~/"); ok {
+		text, roots = rest, []string{p.Home}
+	} else if filepath.IsAbs(text) {
+		roots = []string{""}
+	}
+	for _, root := range roots {
+		target := filepath.Join(root, text)
+		if p.contain(target) || onDisk && !strings.Contains(text, "://") && p.contain(resolve(target)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Places) contain(target string) bool {
+	return slices.ContainsFunc(p.Paths, func(abs string) bool {
+		return len(target) >= len(abs) && strings.EqualFold(target[:len(abs)], abs) &&
+			(len(target) == len(abs) || os.IsPathSeparator(target[len(abs)]))
+	})
+}
+
+// resolve follows the links in a path whose last part need not exist.
+func resolve(abs string) string {
+	if target, err := filepath.EvalSymlinks(abs); err == nil {
+		return target
+	}
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(abs)); err == nil {
+		return filepath.Join(dir, filepath.Base(abs))
+	}
+	return abs
+}
+
+// runsSurety reports whether args hold a command line, in one string or spread
+// over several, that would approve a call or accept a tool.
+func runsSurety(args jsontext.Value) bool {
+	var line []byte
+	for text := range mcp.Strings(args) {
+		line = append(append(line, text...), ' ')
+	}
+	return ownCommand.Match(line)
+}
