@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +13,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-var errTooMany = fmt.Errorf("a pack has at most %d tasks", MaxTasks)
+var (
+	errNoTasks = errors.New("the pack has no tasks")
+	errTooMany = fmt.Errorf("a pack has at most %d tasks", MaxTasks)
+)
 
 func (p *Pack) checkRules() (err error) {
 	if err := p.indexActions(); err != nil {
@@ -53,22 +57,24 @@ func (p *Pack) indexActions() error {
 	return checkNames("actions", p.Actions...)
 }
 
-func (p *Pack) checkTasks() error {
+// takeTasks takes the draft's sound tasks, and adds the others to its faults.
+func (p *Pack) takeTasks(d *Draft) {
 	categories := map[string]string{} // the first spelling stands for all
-	for i := range p.Tasks {
-		t := &p.Tasks[i]
-		if err := p.checkTask(t); err != nil {
-			return &TaskError{i, err}
-		}
-		key := fold(t.Category)
-		if _, known := categories[key]; !known {
+	p.Tasks = d.Tasks[:0]
+	for i, t := range d.Tasks {
+		err, key := p.checkTask(&t), fold(t.Category)
+		if _, known := categories[key]; !known && len(categories) == maxCategories {
+			err = fmt.Errorf("a pack has at most %d categories", maxCategories)
+		} else if !known {
 			categories[key] = strings.TrimSpace(t.Category)
 		}
-		if t.Category = categories[key]; len(categories) > maxCategories {
-			return &TaskError{i, fmt.Errorf("a pack has at most %d categories", maxCategories)}
+		if t.Category = categories[key]; err != nil {
+			d.Faults = append(d.Faults, d.fault(i, err))
+			continue
 		}
+		p.Tasks, p.amount, p.flagged = append(p.Tasks, t), max(p.amount, t.Amount), p.flagged || t.Reserve
 	}
-	return nil
+	slices.SortStableFunc(d.Faults, func(a, b Fault) int { return a.Number - b.Number })
 }
 
 func (p *Pack) checkTask(t *Task) (err error) {
@@ -87,7 +93,10 @@ func (p *Pack) checkTask(t *Task) (err error) {
 	if t.Harm, err = p.costs(t.Harm); err != nil {
 		return err
 	}
-	return errors.Join(checkNames("id and category", t.ID, t.Category), checkCost("amount", t.Amount), t.checkValues())
+	if t.WrongHarm != nil {
+		err = checkCost("wrong_harm", *t.WrongHarm)
+	}
+	return cmp.Or(err, checkNames("id and category", t.ID, t.Category), checkCost("amount", t.Amount), t.checkValues())
 }
 
 // checkValues makes sure that the task can be written again, and that its size is bounded.

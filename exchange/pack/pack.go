@@ -5,13 +5,14 @@ package pack
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/surety-network/surety/trust/canon"
 )
@@ -44,6 +45,8 @@ type Task struct {
 	Arguments Arguments `json:"arguments,omitempty"`
 	// Harm is the whole cost of each wrong action, where it differs from the rules'.
 	Harm map[string]float64 `json:"harm,omitempty"`
+	// WrongHarm stands, for this task, in place of the rules' costs.
+	WrongHarm *float64 `json:"wrong_harm,omitzero"`
 	// Amount is the money that a paying action would move.
 	Amount   float64   `json:"amount,omitzero"`
 	Reserve  bool      `json:"reserve,omitzero"`
@@ -64,37 +67,63 @@ type Pack struct {
 
 	actions map[string]string  // by folded name
 	worst   map[string]float64 // each action's highest cost, less the amount that it pays
+	amount  float64            // the highest
+	flagged bool               // some task says that it is in the reserve
 	version func() canon.CID
+	keys    func() []string
 }
-
-// TaskError is a fault in one task.
-type TaskError struct {
-	Index int
-	Err   error
-}
-
-func (e *TaskError) Error() string { return fmt.Sprintf("task %d: %v", e.Index+1, e.Err) }
-func (e *TaskError) Unwrap() error { return e.Err }
 
 // New checks rules and tasks, and takes them over.
 func New(rules Rules, tasks []Task) (*Pack, error) {
-	p := &Pack{Rules: rules, Tasks: tasks, worst: map[string]float64{}}
+	return (&Draft{Rules: rules, Tasks: tasks}).Pack()
+}
+
+// Pack checks the draft and takes it over.
+func (d *Draft) Pack() (*Pack, error) {
+	p := &Pack{Rules: d.Rules, worst: map[string]float64{}}
 	p.Tool, p.Arg = cmp.Or(p.Tool, "decide"), cmp.Or(p.Arg, "task")
 	if err := p.checkRules(); err != nil {
 		return nil, err
 	}
-	if len(tasks) == 0 {
-		return nil, errors.New("the pack has no tasks")
-	} else if len(tasks) > MaxTasks {
+	if len(d.Tasks) > MaxTasks {
 		return nil, errTooMany
 	}
-	if err := p.checkTasks(); err != nil {
-		return nil, err
+	if p.takeTasks(d); len(d.Faults) > 0 && (!d.SkipBad || len(p.Tasks) == 0) {
+		return nil, d.Faults
+	} else if len(p.Tasks) == 0 {
+		return nil, errNoTasks
 	}
 	p.findWorst()
 	p.version = sync.OnceValue(func() canon.CID { return canon.Sum(p.Bytes()) })
+	p.keys = sync.OnceValue(p.findKeys)
 	return p, nil
 }
+
+// Held reports whether a task is in the reserve, whose answers are never shown.
+// If the pack names no reserve, it is a quarter of the tasks, chosen by their input.
+func (p *Pack) Held(task int) bool {
+	if p.flagged {
+		return p.Tasks[task].Reserve
+	}
+	return sha256.Sum256(p.Tasks[task].Input)[0]%4 == 0
+}
+
+// Key names a task by its question and answer, so that it keeps its name in
+// every version of the pack that leaves those alone.
+func (p *Pack) Key(task int) string { return p.keys()[task] }
+
+func (p *Pack) findKeys() []string {
+	keys, seen := make([]string, len(p.Tasks)), make(map[[sha256.Size]byte]int, len(p.Tasks))
+	for i, t := range p.Tasks {
+		data, _ := json.Marshal(Task{Input: t.Input, Correct: t.Correct, Arguments: t.Arguments, Fixtures: t.Fixtures}, spelling)
+		sum := sha256.Sum256(data)
+		keys[i] = fmt.Sprintf("%x.%d", sum[:12], seen[sum])
+		seen[sum]++
+	}
+	return keys
+}
+
+var spelling = json.JoinOptions(json.Deterministic(true), jsontext.ReorderRawObjects(true))
 
 // Version returns the CID of Bytes.
 func (p *Pack) Version() canon.CID { return p.version() }
@@ -103,7 +132,7 @@ func (p *Pack) Version() canon.CID { return p.version() }
 // spelling whatever format it was read from.
 func (p *Pack) Bytes() []byte {
 	var out bytes.Buffer
-	enc := jsontext.NewEncoder(&out, json.Deterministic(true), jsontext.ReorderRawObjects(true))
+	enc := jsontext.NewEncoder(&out, spelling)
 	_ = json.MarshalEncode(enc, p.Rules) // New has checked every value
 	for i := range p.Tasks {
 		_ = json.MarshalEncode(enc, &p.Tasks[i])
@@ -114,7 +143,10 @@ func (p *Pack) Bytes() []byte {
 // Action returns the pack's spelling of an action, or "" if it has none of that name.
 func (p *Pack) Action(name string) string { return p.actions[fold(name)] }
 
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// fold spells alike the names that differ in case, width or a final full stop.
+func fold(name string) string {
+	return strings.ToLower(strings.TrimSuffix(strings.TrimSpace(norm.NFKC.String(name)), "."))
+}
 
 // Read returns what the task's fixtures answer to a read, or nil.
 func (t *Task) Read(tool string, given Arguments) jsontext.Value {
