@@ -168,6 +168,9 @@ func (r *Reader) Body() (Frame, error) {
 	return r.frame(r.buf[:r.end]), nil
 }
 
+// Data returns the data of the last event, for one that holds no message.
+func (r *Reader) Data() []byte { return r.data }
+
 // Event returns the name and the frame of the next server-sent event. The
 // frame is empty if the event has no data, as when it only sets EventID.
 func (r *Reader) Event() (name string, f Frame, err error) {

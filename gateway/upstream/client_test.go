@@ -68,6 +68,7 @@ func TestClientListsAndCalls(t *testing.T) {
 		"stdio":  {program("paged"), mcp.Legacy},
 		"events": {serve(t, sdkHandler(sdk.StreamableHTTPOptions{})), mcp.Legacy},
 		"json":   {serve(t, sdkHandler(sdk.StreamableHTTPOptions{JSONResponse: true})), mcp.Legacy},
+		"2024":   {serve(t, sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return pagedServer() }, nil).ServeHTTP), mcp.Legacy},
 		"modern": {serve(t, modernOnly), mcp.Modern},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,6 +94,22 @@ func TestClientListsAndCalls(t *testing.T) {
 			var refusal *mcp.Error
 			require.ErrorAs(t, err, &refusal)
 		})
+	}
+}
+
+func TestCredentialsStayAtTheirOrigin(t *testing.T) {
+	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request left the server's origin") })
+	for _, h := range []http.HandlerFunc{
+		http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP,
+		func(w http.ResponseWriter, r *http.Request) {
+			if w.Header().Set("Content-Type", mcp.TypeEvents); r.Method == http.MethodPost {
+				w.WriteHeader(http.StatusMethodNotAllowed)
+			}
+			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", elsewhere.URL)
+		},
+	} {
+		_, err := upstream.Connect(t.Context(), serve(t, h))
+		require.ErrorIs(t, err, upstream.ErrNotSent)
 	}
 }
 

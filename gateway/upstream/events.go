@@ -83,6 +83,8 @@ func (r *remote) resume(ctx context.Context, at *cursor, x *Exchange) error {
 	return errNoStream
 }
 
+func isMessage(event string) bool { return event == "" || event == "message" }
+
 // readEvents hands out events until the stream ends or x, if not nil, has its response.
 func (r *remote) readEvents(body io.Reader, at *cursor, x *Exchange) error {
 	events := mcp.NewReader(body)
@@ -97,7 +99,7 @@ func (r *remote) readEvents(body io.Reader, at *cursor, x *Exchange) error {
 			return err
 		}
 		at.failures = 0
-		if name == "" || name == "message" {
+		if isMessage(name) {
 			r.conn.receive(r, f, x)
 		}
 	}

@@ -9,6 +9,8 @@ const (
 	// maxAbandoned is how many ids of cancelled requests are remembered, so that
 	// a late response cannot answer a new request. Past it, every id is replaced.
 	maxAbandoned = 1024
+	// maxRefusal is how many bytes are read of an HTTP body that holds no result.
+	maxRefusal = 1 << 20
 	// maxMarkedTools is how many tools' header marks are remembered.
 	maxMarkedTools = 100_000
 
@@ -16,6 +18,8 @@ const (
 	exitGrace = 1500 * time.Millisecond
 	// postTimeout bounds the delivery of a notification or a response over HTTP.
 	postTimeout = 30 * time.Second
+	// endpointTimeout is how long a server of revision 2024-11-05 may take to say where to post.
+	endpointTimeout = 10 * time.Second
 	// farewellTimeout bounds the DELETE that ends an HTTP session.
 	farewellTimeout = 2 * time.Second
 

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -25,8 +26,9 @@ type remote struct {
 	listen sync.Once
 
 	// Guarded by conn.mu.
-	session string
-	expired bool
+	session  string
+	endpoint string // where to post, if not to the server's URL
+	expired  bool
 }
 
 func newRemote(c *Conn) (link, error) {
@@ -41,10 +43,11 @@ func newRemote(c *Conn) (link, error) {
 // request makes an HTTP request within the session. Its body is m, if not nil.
 func (r *remote) request(ctx context.Context, method string, m *mcp.Message) *http.Request {
 	var body io.Reader
+	target := r.conn.server.URL
 	if m != nil {
-		body = bytes.NewReader(m.Raw)
+		body, target = bytes.NewReader(m.Raw), cmp.Or(r.postURL(), target)
 	}
-	req, _ := http.NewRequestWithContext(ctx, method, r.conn.server.URL, body) // newRemote has parsed the URL
+	req, _ := http.NewRequestWithContext(ctx, method, target, body) // Both URLs have been parsed before.
 	maps.Copy(req.Header, r.conn.server.Header)
 	req.Header["Accept"] = []string{mcp.TypeJSON + ", " + mcp.TypeEvents}
 	if m != nil {
@@ -99,7 +102,11 @@ func (r *remote) exchange(ctx context.Context, x *Exchange) {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		r.conn.finish(x, r.refusal(req, resp, x.wire))
+		if result := r.refusal(req, resp, x.wire); result.Err != nil && r.mayHaveTwoEndpoints(x, resp.StatusCode) && r.openSoleStream() {
+			r.exchange(ctx, x)
+		} else {
+			r.conn.finish(x, result)
+		}
 		return
 	}
 	if x.Request.Method == mcp.MethodInitialize {
@@ -110,8 +117,8 @@ func (r *remote) exchange(ctx context.Context, x *Exchange) {
 	switch {
 	case isStream(resp):
 		err = r.follow(ctx, x, resp.Body)
-	case resp.StatusCode == http.StatusAccepted && req.Header.Get(mcp.HeaderSession) != "":
-		return // The response will come on the standalone stream.
+	case resp.StatusCode == http.StatusAccepted && req.Header.Get(mcp.HeaderSession) != "", r.postURL() != "":
+		_, _ = io.CopyN(io.Discard, resp.Body, maxRefusal) // The response will come on the standalone stream.
 	default:
 		err = r.readBody(x, resp)
 	}
@@ -186,8 +193,8 @@ func (r *remote) do(req *http.Request) (*http.Response, error) {
 
 // refusal turns an HTTP error into the result of m.
 func (r *remote) refusal(req *http.Request, resp *http.Response, m *mcp.Message) Result {
-	const quoted, longest = 300, 1 << 20
-	text, _ := io.ReadAll(io.LimitReader(resp.Body, longest))
+	const quoted = 300
+	text, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal))
 	status := resp.StatusCode
 	result := Result{Status: status, RetryAfter: resp.Header.Get("Retry-After")}
 	reason := string(bytes.TrimSpace(text[:min(len(text), quoted)]))
@@ -237,7 +244,7 @@ func (r *remote) post(ctx context.Context, m *mcp.Message) error {
 		}
 		return result.Err
 	}
-	if m.Method == mcp.MethodInitialized && !r.conn.server.listOnly {
+	if m.Method == mcp.MethodInitialized && !r.conn.server.listOnly && r.postURL() == "" {
 		r.listen.Do(func() { r.conn.spawn(r.standalone) })
 	}
 	return nil

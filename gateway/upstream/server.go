@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
 )
 
 // A Server says how to reach an MCP server. Set Command or URL.
@@ -17,7 +18,7 @@ type Server struct {
 	Dir     string    // the program's working directory; empty for ours
 	Stderr  io.Writer // takes the program's standard error; nil discards it
 
-	URL    string       // a Streamable HTTP endpoint
+	URL    string       // a Streamable HTTP endpoint, or the event stream of revision 2024-11-05
 	Header http.Header  // sent with every request; a client's own credentials never are
 	Client *http.Client // nil for one on NewTransport. Its Transport may sign or authorise requests.
 
@@ -59,11 +60,13 @@ func NewTransport() *http.Transport {
 // credentials, at the origin and with the method that it started with.
 func SameOrigin(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	if len(via) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+	if len(via) > maxRedirects || next.Method != first.Method || !sameOrigin(next.URL, first.URL) {
 		return http.ErrUseLastResponse
 	}
 	return nil
 }
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
 // WithDefaults returns s with its Client and Log set. Connections to the value
 // that it returns share one pool of HTTP connections.
