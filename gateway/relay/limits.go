@@ -20,6 +20,8 @@ const (
 	// drainWait is how long open calls may run on after a stdio client has closed
 	// its end but is still reading, as in a shell pipeline.
 	drainWait = 5 * time.Second
+	// clientPoll is how often a stdio client is checked for having gone.
+	clientPoll = 2 * time.Second
 
 	// keepAlive is the longest silence on an HTTP response before a comment is sent.
 	keepAlive = 15 * time.Second

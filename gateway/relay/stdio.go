@@ -25,6 +25,7 @@ func (r *Relay) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	}
 	defer s.close()
 
+	go watchReader(ctx, out, leave)
 	ended := make(chan error, 1)
 	go func() { ended <- s.readLines(ctx, in, client) }()
 	select {
@@ -47,6 +48,21 @@ func (r *Relay) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	default:
 		return nil
 	}
+}
+
+// watchReader notices a client that has gone although its input shows no end:
+// a server that has stopped reading blocks ours, or another process holds it open.
+func watchReader(ctx context.Context, out io.Writer, gone func()) {
+	tick := time.NewTicker(clientPoll)
+	defer tick.Stop()
+	for !readerGone(out) {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+	gone()
 }
 
 // drain waits, for a while, until no call is open.
