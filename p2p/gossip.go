@@ -101,7 +101,7 @@ func (g *gossip) validate(_ context.Context, from peer.ID, m *pubsub.Message) pu
 	case errors.Is(err, feeds.ErrInvalid):
 		return pubsub.ValidationReject
 	case errors.Is(err, feeds.ErrUnknown):
-		n.schedule(from, u.Issuer)
+		n.chase(from, u.Issuer, position{version: n.feeds.Mark(u.Issuer).Version + 1})
 		return pubsub.ValidationIgnore
 	case err != nil:
 		return pubsub.ValidationIgnore
@@ -152,8 +152,8 @@ func (g *gossip) keepLoop(ctx context.Context, queue chan arrival) {
 			return
 		case a := <-queue:
 			out, err := g.keep(a.checked)
-			if out.Behind {
-				g.n.schedule(a.from, a.checked.Issuer)
+			if c := a.checked; out.Behind && c.Head != nil {
+				g.n.chase(a.from, c.Issuer, position{version: c.Version, size: c.Head.Size})
 			}
 			if err != nil && !errors.Is(err, feeds.ErrFull) && !errors.Is(err, feeds.ErrOutdated) && !errors.Is(err, feeds.ErrUnknown) {
 				g.n.log.Error("could not store an update", "issuer", a.checked.Issuer, "cause", err)

@@ -58,6 +58,7 @@ type Network struct {
 	peers        map[peer.ID]*link
 	rounds       map[did.SCID]*rounds
 	services     map[string]Service
+	goals        map[did.SCID]*goal
 	memory       memory
 	refusals     int64
 	reachability network.Reachability // AutoNAT's verdict
@@ -74,7 +75,7 @@ func Open(cfg Config, key proof.SecretKey, db *store.DB, f *feeds.Feeds, cosigne
 		allowances: newCache[peer.ID, *allowance](4 * highPeers), branches: newCache[branch, struct{}](1024),
 		standings: newCache[peer.ID, float64](1024), bandwidth: newStrangersBandwidth(), greetings: newGreetings(),
 		turn: make(chan struct{}, 1), lonely: make(chan struct{}, 1),
-		peers: map[peer.ID]*link{}, rounds: map[did.SCID]*rounds{}, services: map[string]Service{},
+		peers: map[peer.ID]*link{}, rounds: map[did.SCID]*rounds{}, goals: map[did.SCID]*goal{}, services: map[string]Service{},
 	}
 	n.tasks.ctx, n.tasks.cancel = context.WithCancel(context.Background())
 	if err := n.recall(); err != nil {

@@ -9,9 +9,12 @@ import (
 )
 
 // MaxUpdate is the most that one Update may write, counting keys, values of up
-// to 4 KiB, and 100 bytes for each pair. Larger values count as 4 KiB. Two such
-// updates fit in one Badger transaction.
+// to 4 KiB, and 100 bytes for each pair. Larger values count as 4 KiB.
 const MaxUpdate = 1 << 20
+
+// maxGroup is the cost at which a commit takes no further update. With MaxUpdate
+// it fits a Badger transaction, which is 15% of a memtable.
+const maxGroup = 192 << 10
 
 // writer queues updates. The caller at the front commits for all behind it,
 // so concurrent updates share one fsync and the store needs no goroutine.
@@ -80,7 +83,7 @@ func (db *DB) commit(batch []*update) int {
 		n, cost int
 		hooks   []func()
 	)
-	for ; n < len(batch) && cost < MaxUpdate && err == nil; n++ {
+	for ; n < len(batch) && cost < maxGroup && err == nil; n++ {
 		tx, u := &Tx{txn: txn, staged: map[string][]byte{}}, batch[n]
 		if u.err = u.fn(tx); u.err == nil && tx.cost > MaxUpdate {
 			u.err = fmt.Errorf("an update of %d bytes is over the store's limit of %d", tx.cost, MaxUpdate)

@@ -18,7 +18,7 @@ import (
 	"github.com/surety-network/surety/trust/feed"
 )
 
-const cachedIdentities = 2048
+const cachedIdentities = 512
 
 // Feeds is every feed that a node holds. It is safe for concurrent use.
 type Feeds struct {

@@ -13,7 +13,7 @@ import (
 
 func sybil(p *testnet.Play) {
 	const identities, flooders, waves, mib = 10_000, 10, 10, 1 << 20
-	const pool = 64 * mib // too small for them all
+	const pool = 128 * mib // too small for them all
 	net := network{p, p.Processes()}
 	nodes := testnet.Must(net.Grow(p.Ctx, 2, func(n *testnet.Node) { n.Config.Pool = pool }))
 	honest, victim := nodes[0], nodes[1]
