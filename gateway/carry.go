@@ -53,7 +53,7 @@ func (s direct) call(ctx context.Context, tool string, arguments jsontext.Value)
 func (g *Guard) carryOut(ctx context.Context, r approvals.Request) {
 	for ; ; pause(ctx, tick) {
 		sessions := g.liveSessions()
-		if i := slices.IndexFunc(sessions, func(s *session) bool { return s.greeted.Load() }); i >= 0 {
+		if i := slices.IndexFunc(sessions, func(s *session) bool { return s.greeted.Load() && s.client.Context().Err() == nil }); i >= 0 {
 			sessions[i].carry(ctx, r)
 			return
 		} else if ctx.Err() != nil || time.Now().After(r.Expires) {

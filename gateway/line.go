@@ -120,6 +120,9 @@ func (l *line) Record(_ context.Context, batch Batch) (news News, err error) {
 
 func (k *Keeper) settle(tx *store.Tx, now time.Time, t *terms, end *End) (err error) {
 	tx.OnCommit(k.progress.next)
+	if end.Request != nil && end.Request.CarryOut {
+		tx.OnCommit(k.news.next) // it is due again
+	}
 	spent := end.Reservation
 	if end.Outcome == journal.NotSent {
 		spent, err = nil, giveBack(tx, now, end)

@@ -68,7 +68,7 @@ func (k *Keeper) Decide(w Word) error {
 	})
 }
 
-// Withdraw closes the requests of a remote caller who may no longer call.
+// Withdraw closes the requests, and ends the allowances, of a remote caller who may no longer call.
 func (k *Keeper) Withdraw(callerID string) error {
 	return k.db.Update(func(tx *store.Tx) error {
 		now := time.Now()
@@ -76,7 +76,13 @@ func (k *Keeper) Withdraw(callerID string) error {
 		for _, r := range open {
 			err = errors.Join(err, k.answer(tx, now, r, Word{Verdict: Withdraw, Via: "the caller was cut off"}))
 		}
-		return err
+		allowed, listErr := approvals.Allowances(tx, now)
+		for _, a := range allowed {
+			if a.Caller == callerID {
+				err = errors.Join(err, a.End(tx))
+			}
+		}
+		return errors.Join(err, listErr)
 	})
 }
 

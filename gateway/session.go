@@ -101,7 +101,8 @@ func completed(request *mcp.Message, result jsontext.Value) jsontext.Value {
 // Response implements relay.Hooks.
 func (s *session) Response(c *relay.Call, response *mcp.Message) relay.Decision {
 	method := c.Request.Method
-	if !s.greeted.Load() {
+	// A client may probe with discover, and then shake hands in another session.
+	if !s.greeted.Load() && response.Result != nil && method != mcp.MethodDiscover {
 		s.greeted.Store(true)
 	}
 	switch {

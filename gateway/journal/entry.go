@@ -46,29 +46,27 @@ const (
 	NotSent = "not_sent"
 )
 
-// Entry is one line of the journal. No field holds arguments or results.
+// Entry is one line of the journal. No field holds arguments or results. The
+// fields stand in the order of their names, which makes the JSON canonical.
 type Entry struct {
-	Time   time.Time  `json:"time"`
-	Event  Event      `json:"event"`
-	Call   string     `json:"call,omitzero"`
-	Server string     `json:"server,omitzero"`
-	Tool   string     `json:"tool,omitzero"`
-	Class  scan.Class `json:"class,omitzero"`
-	Caller string     `json:"caller,omitzero"` // a DID: of a remote caller, or of --as
-	Remote bool       `json:"remote,omitzero"`
-
-	Decision string `json:"decision,omitzero"`
-	// Check names the check that refused or asked, or would have under observation.
-	Check    string `json:"check,omitzero"`
-	Reason   string `json:"reason,omitzero"`
-	Request  string `json:"request,omitzero"` // the approval or allowance
-	Exposure string `json:"exposure,omitzero"`
-
-	Outcome string   `json:"outcome,omitzero"`
-	Flags   []string `json:"flags,omitempty"` // the scanner's rules that the result met
-
 	Arguments []byte `json:"arguments_hash,omitzero"`
-	Result    []byte `json:"result_hash,omitzero"`
+	Call      string `json:"call,omitzero"`
+	Caller    string `json:"caller,omitzero"` // a DID: of a remote caller, or of --as
+	// Check names the check that refused or asked, or would have under observation.
+	Check    string     `json:"check,omitzero"`
+	Class    scan.Class `json:"class,omitzero"`
+	Decision string     `json:"decision,omitzero"`
+	Event    Event      `json:"event"`
+	Exposure string     `json:"exposure,omitzero"`
+	Flags    []string   `json:"flags,omitempty"` // the scanner's rules that the result met
+	Outcome  string     `json:"outcome,omitzero"`
+	Reason   string     `json:"reason,omitzero"`
+	Remote   bool       `json:"remote,omitzero"`
+	Request  string     `json:"request,omitzero"` // the approval or allowance
+	Result   []byte     `json:"result_hash,omitzero"`
+	Server   string     `json:"server,omitzero"`
+	Time     time.Time  `json:"time"`
+	Tool     string     `json:"tool,omitzero"`
 }
 
 // Encode returns the entry as the log holds it.

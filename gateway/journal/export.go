@@ -41,10 +41,11 @@ type Line struct {
 	Path  [][]byte       `json:"path,omitempty"` // from the leaf upwards
 }
 
-// leafHash ignores spacing and the spelling of escapes, which JSON tools change.
+// leafHash ignores what JSON tools change: spacing, the spelling of escapes and
+// the order of members, which is that of their names.
 func (l Line) leafHash() []byte {
 	entry := l.Entry.Clone()
-	_ = entry.Format() // what is not JSON hashes as it is, and fails
+	_ = entry.Format(jsontext.ReorderRawObjects(true)) // what is not JSON hashes as it is, and fails
 	return merkle.LeafHash(entry)
 }
 
