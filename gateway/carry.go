@@ -53,7 +53,7 @@ func (s direct) call(ctx context.Context, tool string, arguments jsontext.Value)
 func (g *Guard) carryOut(ctx context.Context, r approvals.Request) {
 	for ; ; pause(ctx, tick) {
 		sessions := g.liveSessions()
-		if i := slices.IndexFunc(sessions, func(s *session) bool { return s.greeted.Load() && s.client.Context().Err() == nil }); i >= 0 {
+		if i := slices.IndexFunc(sessions, (*session).usable); i >= 0 {
 			sessions[i].carry(ctx, r)
 			return
 		} else if ctx.Err() != nil || time.Now().After(r.Expires) {
@@ -71,6 +71,11 @@ func (g *Guard) carryOut(ctx context.Context, r approvals.Request) {
 	}
 	defer client.Close()
 	newSession(g, direct{client}).carry(ctx, r)
+}
+
+// usable reports whether the guard can make a call of its own in a client's session.
+func (s *session) usable() bool {
+	return (s.greeted.Load() || s.catalog.Load() != nil) && s.client.Context().Err() == nil
 }
 
 // carry checks an approved call again, against the server as it is now, and sends it.
