@@ -40,12 +40,8 @@ type Rate struct {
 	Sum   float64 `json:"sum"`
 }
 
-const (
-	// doubt is what a Rate adds to its sum, as the worth of one unseen observation.
-	doubt = 0.25
-	// memory is how many observations a Rate remembers, so that it follows slow shifts in the work.
-	memory = 2000
-)
+// memory is how many observations a Rate remembers, so that it follows slow shifts in the work.
+const memory = 2000
 
 // Add records an observation between 0 and 1.
 func (r *Rate) Add(x float64) {
@@ -58,4 +54,5 @@ func (r *Rate) Add(x float64) {
 // Next returns the mean of the next observation, averaged over every rate that
 // the past still allows. Betting at these odds allows for the uncertainty of
 // the baseline: each surprise also raises it, and the less was known, the more.
-func (r Rate) Next() float64 { return (r.Sum + doubt) / (r.Count + 1) }
+// Doubt, between 0 and 1, is the guess before there is any observation.
+func (r Rate) Next(doubt float64) float64 { return (r.Sum + doubt) / (r.Count + 1) }

@@ -82,7 +82,7 @@ func TestADetectorTellsARiseFromAnUnknownBaseline(t *testing.T) {
 				if i >= 2900 {
 					x = bit(r, after)
 				}
-				if change.Observe(&d, x, rate.Next()) {
+				if change.Observe(&d, x, rate.Next(0.5)) {
 					n++
 					break
 				}

@@ -30,6 +30,9 @@ type Stake struct {
 	Fixed  float64 `json:"fixed"`
 	// Amount is the argument that holds the amount, if the action has one.
 	Amount string `json:"amount,omitzero"`
+	// Errors is what the action costs, less the amount, on each task of the pack
+	// where it can be wrong. It stands for the errors that no exam has shown yet.
+	Errors Stream `json:"errors,omitempty"`
 }
 
 // Kind is an action in one size band.
@@ -87,14 +90,17 @@ func (e *Exam) Check() error {
 		return fmt.Errorf("an exam may cover at most %d kinds of action", maxCells)
 	}
 	figures := []float64{e.Budget, e.Human, e.HandOffs}
-	for _, s := range e.Stakes {
-		figures = append(figures, s.Fixed)
-	}
-	for _, c := range e.Cells {
-		figures = append(figures, c.Amount)
-		for _, p := range c.Loss {
+	add := func(figure float64, s Stream) {
+		figures = append(figures, figure)
+		for _, p := range s {
 			figures = append(figures, p.Value, p.Count)
 		}
+	}
+	for _, s := range e.Stakes {
+		add(s.Fixed, s.Errors)
+	}
+	for _, c := range e.Cells {
+		add(c.Amount, c.Loss)
 	}
 	if slices.ContainsFunc(figures, func(f float64) bool { return math.IsNaN(f) || f < 0 || f > maxFigure }) {
 		return errors.New("an exam has a figure that is negative or out of range")
