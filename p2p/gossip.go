@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -20,11 +21,12 @@ import (
 
 // gossip checks each message before GossipSub passes it on, and writes it behind.
 type gossip struct {
-	n      *Network
-	topic  *pubsub.Topic
-	drops  dropCounter
-	seed   maphash.Seed
-	queues [keepers]chan arrival // an issuer's updates share one, and so stay in order
+	n       *Network
+	topic   *pubsub.Topic
+	drops   dropCounter
+	ignored atomic.Int64 // peers below the graylist threshold
+	seed    maphash.Seed
+	queues  [keepers]chan arrival // an issuer's updates share one, and so stay in order
 
 	mu      sync.Mutex
 	relayed *lru.Cache[did.SCID, position]
@@ -61,6 +63,7 @@ func newGossip(n *Network) (*gossip, error) {
 		pubsub.WithMessageIdFn(MessageID),
 		pubsub.WithSubscriptionFilter(pubsub.NewAllowlistSubscriptionFilter(Topic)),
 		pubsub.WithFloodPublish(true), pubsub.WithPeerScore(scoring(n.standing)), pubsub.WithRawTracer(&g.drops),
+		pubsub.WithPeerScoreInspect(g.inspect, inspectEvery),
 		pubsub.WithPeerOutboundQueueSize(gossipQueue), pubsub.WithValidateQueueSize(gossipQueue), pubsub.WithValidateWorkers(2))
 	if err != nil {
 		return nil, err

@@ -9,6 +9,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 )
 
+const (
+	graylist     = -500
+	inspectEvery = 2 * time.Second
+)
+
 // scoring favours peers that stay and deliver first. The penalty for forgeries
 // is squared: one takes a peer out of the mesh, and three get it ignored for
 // about an hour. Traffic is too uneven to penalise a quiet peer.
@@ -25,8 +30,18 @@ func scoring(standing func(peer.ID) float64) (*pubsub.PeerScoreParams, *pubsub.P
 				InvalidMessageDeliveriesWeight: -100, InvalidMessageDeliveriesDecay: hour,
 			}},
 		}, &pubsub.PeerScoreThresholds{
-			GossipThreshold: -50, PublishThreshold: -200, GraylistThreshold: -500, OpportunisticGraftThreshold: 1,
+			GossipThreshold: -50, PublishThreshold: -200, GraylistThreshold: graylist, OpportunisticGraftThreshold: 1,
 		}
+}
+
+func (g *gossip) inspect(scores map[peer.ID]float64) {
+	var ignored int64
+	for _, score := range scores {
+		if score < graylist {
+			ignored++
+		}
+	}
+	g.ignored.Store(ignored)
 }
 
 // Rate gives a peer a standing from -1 to 1, by this node's own experience of

@@ -17,11 +17,12 @@ type Presence struct {
 	Reachability string   `json:"reachability" enum:"public,relayed,private,unknown" doc:"relayed: behind NAT, and reached through a peer."`
 	Refused      int64    `json:"refused_connections" doc:"Turned away by --conns-per-ip or another limit."`
 	Dropped      int64    `json:"dropped_gossip" doc:"Messages dropped by full queues or allowances. Sync brings them."`
+	Ignored      int64    `json:"ignored_peers" doc:"Peers whose gossip is ignored for now, after forgeries."`
 }
 
 // Presence returns the state of the node's connections.
 func (n *Network) Presence() Presence {
-	p := Presence{PeerID: n.host.ID().String(), Addrs: n.Addrs(), Dropped: n.gossip.drops.count.Load()}
+	p := Presence{PeerID: n.host.ID().String(), Addrs: n.Addrs(), Dropped: n.gossip.drops.count.Load(), Ignored: n.gossip.ignored.Load()}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	p.Peers, p.Refused, p.Reachability = len(n.peers), n.refusals, strings.ToLower(n.reachability.String())

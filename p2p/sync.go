@@ -141,10 +141,7 @@ func (n *Network) pullFrom(ctx context.Context, p peer.ID, marks []feed.Mark) er
 	news := map[did.SCID]feed.Mark{}
 	defer func() { n.gossip.relay(news) }()
 	for attempt := 0; len(marks) > 0 && attempt < 3; attempt++ {
-		run := &pullRun{n: n, peer: p, from: map[did.SCID]feed.Mark{}, again: map[did.SCID]bool{}, news: news}
-		for _, mark := range marks {
-			run.from[mark.Issuer] = mark
-		}
+		run := newPullRun(n, p, marks, news)
 		if err := n.ask(ctx, p, request{Op: opPull, Marks: marks}, func(r reply) error { return run.take(ctx, r) }); err != nil {
 			return err
 		}
@@ -167,6 +164,14 @@ type pullRun struct {
 	news  map[did.SCID]feed.Mark // feeds that changed, as they were before
 
 	idleSegments, idleUpdates int
+}
+
+func newPullRun(n *Network, p peer.ID, marks []feed.Mark, news map[did.SCID]feed.Mark) *pullRun {
+	run := &pullRun{n: n, peer: p, from: map[did.SCID]feed.Mark{}, again: map[did.SCID]bool{}, news: news}
+	for _, mark := range marks {
+		run.from[mark.Issuer] = mark
+	}
+	return run
 }
 
 func (r *pullRun) take(ctx context.Context, m reply) error {

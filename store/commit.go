@@ -8,8 +8,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// MaxUpdate is the most that one Update may write, counting keys, values of up
-// to 4 KiB, and 100 bytes for each pair. Larger values count as 4 KiB.
+// MaxUpdate is the most that one Update may write, counting keys, values
+// below 256 KiB, and 100 bytes for each pair. Larger values do not count.
 const MaxUpdate = 1 << 20
 
 // maxGroup is the cost at which a commit takes no further update. With MaxUpdate

@@ -70,7 +70,7 @@ func badgerOptions(dir string) badger.Options {
 		WithMemTableSize(8 << 20).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
-		WithValueThreshold(4 << 10).
+		WithValueThreshold(largeValue).
 		WithValueLogFileSize(16 << 20).
 		WithCompression(options.None).
 		WithBlockCacheSize(0)

@@ -14,6 +14,9 @@ import (
 const (
 	maxKey   = 2 << 10
 	maxValue = 8 << 20
+	// Values of this size go to Badger's value log. It frees their space only after
+	// other writes have set off a compaction, so whatever is rewritten often is smaller.
+	largeValue = 256 << 10
 )
 
 // Tx is the view of one View or Update call, valid until that call returns.
@@ -62,7 +65,9 @@ func (tx *Tx) write(key string, value []byte) error {
 	if tx.staged[key] = value; len(tx.staged) > before {
 		tx.order = append(tx.order, key)
 	}
-	tx.cost += len(key) + min(len(value), 4<<10) + 100
+	if tx.cost += len(key) + 100; len(value) < largeValue {
+		tx.cost += len(value)
+	}
 	tx.bytes += len(key) + len(value)
 	return nil
 }

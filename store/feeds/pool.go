@@ -18,7 +18,7 @@ const (
 	// DefaultPool is the strangers' pool, in bytes.
 	DefaultPool = 256 << 20
 	// FeedCost is charged for each stranger, for its record, head and memory.
-	FeedCost = 12 << 10
+	FeedCost = 24 << 10
 
 	silence = 30 * 24 * time.Hour // after which a stranger is dropped
 )
