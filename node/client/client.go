@@ -19,7 +19,10 @@ import (
 	"github.com/surety-network/surety/node/local"
 )
 
-const maxAnswer = 64 << 20
+const (
+	maxAnswer = 64 << 20
+	maxIdle   = 256 // an exam keeps many calls in flight
+)
 
 // Client is one node, with the token to show it.
 type Client struct {
@@ -34,12 +37,14 @@ type Client struct {
 // Local returns the node of a data folder. It is started at the first call, if none runs.
 func Local(dir string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return local.Dial(ctx, dir) }
-	return &Client{HTTP: &http.Client{Transport: &http.Transport{DialContext: dial}}, URL: "http://localhost"}
+	return &Client{HTTP: &http.Client{Transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: maxIdle}}, URL: "http://localhost"}
 }
 
 // Remote returns the node at a URL.
 func Remote(address, token string) *Client {
-	return &Client{HTTP: &http.Client{}, URL: strings.TrimSuffix(address, "/"), Token: token, Remote: true}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdle, maxIdle
+	return &Client{HTTP: &http.Client{Transport: transport}, URL: strings.TrimSuffix(address, "/"), Token: token, Remote: true}
 }
 
 // Problem is a node's refusal.
@@ -70,9 +75,12 @@ func (c *Client) Request(ctx context.Context, method, path string, body io.Reade
 	return req, err
 }
 
-// Raw makes a call with in, unless nil, as its JSON body, and returns the answer's bytes.
+// Raw makes a call with in, unless nil, as its body, and returns the answer's bytes.
+// A []byte is sent as it is, and anything else as JSON.
 func (c *Client) Raw(ctx context.Context, method, path string, in any) (data []byte, err error) {
-	if in != nil {
+	if raw, ok := in.([]byte); ok {
+		data = raw
+	} else if in != nil {
 		if data, err = json.Marshal(in); err != nil {
 			return nil, err
 		}
