@@ -61,6 +61,13 @@ func TestAServerCannotFreeBudgetByFailing(t *testing.T) {
 	g.fails("write_note", nil, "this tool's budget")
 }
 
+func TestAReadCanBeGivenABudget(t *testing.T) {
+	g := newNode(t, nil).gate(newServer(t, "notes", false), hasty+"max_actions: 1\ntools: {read_note: {max_per_period: 1}}")
+	g.passes("read_note", nil)
+	g.fails("read_note", nil, "this tool's budget")
+	g.passes("write_note", nil)
+}
+
 func TestRatesRefuseAndSayWhenToRetry(t *testing.T) {
 	n := newNode(t, nil)
 	g := n.gate(newServer(t, "notes", false), "rate_per_minute: 2")

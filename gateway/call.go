@@ -51,7 +51,6 @@ type Run struct {
 	// Remote and Onward are as in Party.
 	Remote, Onward bool
 	Policy         []byte
-	Places         Places
 }
 
 // Caller is an agent with an identity.
@@ -91,6 +90,8 @@ type Call struct {
 	Arguments jsontext.Value
 	Meta      jsontext.Value
 	Grant     *Grant
+	// Reaches says that the arguments name one of the guard's Places, which only it can look at.
+	Reaches bool
 	// Staged says that a stage must see the call, even if it is a read.
 	Staged bool
 	Facts  []Lookup // what the stages asked for, answered

@@ -81,7 +81,8 @@ func (q *inquiry) budgets() {
 	if rate := p.Rate(name); rate != nil {
 		q.count(checkRate, "this tool's rate limit", limits.Count(q.account("rate", q.Server, name), int64(*rate), time.Minute))
 	}
-	if !q.class.IsAction() {
+	own := p.Tools[name].MaxPerPeriod
+	if own == nil && !q.class.IsAction() {
 		return
 	}
 	budget := func(what string, most *policy.Count, account ...string) {
@@ -90,9 +91,9 @@ func (q *inquiry) budgets() {
 		}
 		q.count(checkBudget, what, limits.Count(q.account(account...), int64(*most), p.Period.Duration()))
 	}
-	own := p.Tools[name].MaxPerPeriod
-	budget("this tool's budget", own, "tool", q.Server, name)
-	if own == nil {
+	if budget("this tool's budget", own, "tool", q.Server, name); !q.class.IsAction() {
+		return
+	} else if own == nil {
 		budget("the "+string(q.class)+" budget", q.classBudget(), "class", string(q.class))
 	}
 	total := cmp.Or(p.MaxActions, p.ActionsPerPeriod)

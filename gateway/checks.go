@@ -174,7 +174,7 @@ func (q *inquiry) freeze() {
 }
 
 func (q *inquiry) dataFolder() {
-	if q.Places.named(q.Arguments) {
+	if q.Reaches {
 		q.asks(objection{check: checkDataFolder, strict: true, reason: "its arguments name Surety's data folder or policy file"})
 	} else if q.class == scan.Execute && runsSurety(q.Arguments) {
 		q.asks(objection{check: checkDataFolder, strict: true, reason: "it would run Surety's own commands"})

@@ -73,7 +73,7 @@ func NewGuard(cfg Config) *Guard {
 	g.Log = cfg.Log.With("server", cfg.Server)
 	g.life, g.end = context.WithCancel(context.Background())
 	g.run = Run{ID: rand.Text()[:12], Started: time.Now(), Server: cfg.Server,
-		Caller: cfg.Caller, Remote: cfg.Grant != nil, Onward: cfg.Onward, Places: cfg.Places}
+		Caller: cfg.Caller, Remote: cfg.Grant != nil, Onward: cfg.Onward}
 	rand.Read(g.run.Secret[:])
 	g.server.Store(&pins.Server{})
 	g.reads.Store(&Reads{All: cfg.Caller.ID != ""}) // until the node says

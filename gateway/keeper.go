@@ -49,29 +49,25 @@ func OpenKeeper(cfg journal.Config, log *slog.Logger) (k *Keeper, err error) {
 	return k, err
 }
 
-// Run expires requests and seals the journal until ctx ends.
+// Run expires requests, and seals and anchors the journal, until ctx ends.
 func (k *Keeper) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
+	defer wg.Wait()
 	wg.Go(func() { k.refused.run(ctx) })
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for n := 0; ctx.Err() == nil; n++ {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			wg.Wait()
+	for n, reported := 0, ""; ; n++ {
+		if pause(ctx, sweepInterval); ctx.Err() != nil {
+			return nil
 		}
 		now := time.Now()
 		err := errors.Join(k.expire(now), k.Journal.Seal(), k.Journal.Anchor(ctx, now))
-		if n%100 == 1 { // outcomes are many, and in no hurry
+		if n%100 == 0 { // outcomes are many, and in no hurry
 			err = errors.Join(err, approvals.SweepOutcomes(k.db, now))
 		}
-		if err != nil {
+		if err != nil && ctx.Err() == nil && err.Error() != reported {
+			reported = err.Error()
 			k.log.Error("gateway upkeep failed", "err", err)
 		}
 	}
-	wg.Wait()
-	return nil
 }
 
 func (k *Keeper) expire(now time.Time) error {

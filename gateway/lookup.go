@@ -32,7 +32,7 @@ func (s *session) read(ctx context.Context, l *Lookup) error {
 	if err != nil {
 		return errors.New("the server did not list its tools")
 	}
-	call := Call{ID: s.newCallID(), Tool: tools.tools[l.Tool].Tool, Arguments: l.Arguments}
+	call := Call{ID: s.newCallID(), Tool: tools.tools[l.Tool].Tool, Arguments: l.Arguments, Reaches: s.Places.named(l.Arguments)}
 	t := &ticket{inquiry: newInquiry(s.current(), call, s.server.Load(), time.Now()), lookup: true}
 	if t.check(); t.objection() != nil {
 		return errors.New(t.objection().reason)

@@ -48,6 +48,7 @@ func (g *Guard) passRead(call Call, now time.Time) *ticket {
 		return nil
 	}
 	t := &ticket{inquiry: q}
+	t.Reaches = g.Places.named(call.Arguments)
 	if t.check(); t.objection() != nil || t.priced != "" || !g.enter(t) {
 		return nil
 	}
@@ -153,6 +154,7 @@ func (s *session) nextRound(origin *relay.Call, call Call) any {
 // does not know the server's tools, and so cannot decide.
 func (s *session) admit(ctx context.Context, call Call, offerErr error) (*ticket, Answer) {
 	g := s.Guard
+	call.Reaches = g.Places.named(call.Arguments)
 	t := &ticket{inquiry: newInquiry(g.current(), call, g.server.Load(), time.Now())}
 	if !g.enter(t) {
 		t.refuse(checkConcurrency, "%d calls of this tool are running already. Wait for one to end", t.policy.Concurrency(call.Tool.Name))

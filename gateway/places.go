@@ -19,40 +19,42 @@ import (
 // name one in a call takes a person's word. This stops an agent that is told to
 // reach for them; it is no sandbox against one that hides the name.
 type Places struct {
-	Paths     []string // absolute, as given and with links resolved
-	Spellings []string // of those paths within a text: lower case, forward slashes
-	Roots     []string // the folders against which the server may resolve a relative path
-	Home      string
+	paths     []string // absolute, as given and with links resolved
+	spellings []string // of those paths within a text: lower case, forward slashes
+	bases     [][]byte // in lower case; every spelling holds one
+	roots     []string // the folders against which the server may resolve a relative path
+	home      string
 }
 
 // NewPlaces guards paths from a server that is started by command, if by any.
 func NewPlaces(command []string, paths ...string) Places {
 	var p Places
-	p.Home, _ = os.UserHomeDir() // without one, no path is spelled from it
+	p.home, _ = os.UserHomeDir() // without one, no path is spelled from it
 	for _, name := range paths {
 		if abs, err := filepath.Abs(name); name != "" && err == nil {
-			p.Paths = append(p.Paths, abs, resolve(abs))
+			p.paths = append(p.paths, abs, resolve(abs))
 		}
 	}
-	p.Paths = slices.Compact(p.Paths)
-	p.Spellings = []string{"$surety_dir", "${surety_dir}", "%surety_dir%"}
-	for _, abs := range p.Paths {
-		p.Spellings = append(p.Spellings, spell(abs))
-		rel, err := filepath.Rel(p.Home, abs)
+	p.paths = slices.Compact(p.paths)
+	p.spellings = []string{"$surety_dir", "${surety_dir}", "%surety_dir%"}
+	p.bases = [][]byte{[]byte("surety_dir")}
+	for _, abs := range p.paths {
+		p.spellings, p.bases = append(p.spellings, spell(abs)), append(p.bases, []byte(strings.ToLower(filepath.Base(abs))))
+		rel, err := filepath.Rel(p.home, abs)
 		if err != nil || !filepath.IsLocal(rel) {
 			continue
 		}
 		if rel = spell(rel); strings.Contains(rel, "/") { // telling enough by itself
-			p.Spellings = append(p.Spellings, rel)
+			p.spellings = append(p.spellings, rel)
 		}
 		for _, home := range []string{"~", "$home", "${home}", "%userprofile%"} {
-			p.Spellings = append(p.Spellings, home+"/"+rel)
+			p.spellings = append(p.spellings, home+"/"+rel)
 		}
 	}
 	for _, arg := range append([]string{"."}, command...) {
 		if info, err := os.Stat(arg); err == nil && info.IsDir() {
 			root, _ := filepath.Abs(arg)
-			p.Roots = append(p.Roots, root)
+			p.roots = append(p.roots, root)
 		}
 	}
 	return p
@@ -71,15 +73,15 @@ func spell(text string) string { return strings.ToLower(unquoter.Replace(text)) 
 func (p *Places) named(args jsontext.Value) bool {
 	lookups := 0
 	for raw := range mcp.Strings(args) {
-		if !bytes.ContainsAny(raw, `/\%$`) && !p.isBase(raw) {
+		if !p.mayName(raw) {
 			continue
 		}
 		text := string(raw)
 		if decoded, err := url.PathUnescape(text); err == nil && decoded != text && p.spelled(decoded) || p.spelled(text) {
 			return true
 		}
-		if len(text) <= maxPath && !strings.Contains(text, "\n") {
-			if lookups++; p.leadsIn(strings.TrimPrefix(text, "file://"), lookups <= maxPaths) {
+		if text = strings.TrimPrefix(text, "file://"); len(text) <= maxPath && !strings.Contains(text, "\n") && !strings.Contains(text, "://") {
+			if lookups++; p.leadsIn(text, lookups <= maxPaths) {
 				return true
 			}
 		}
@@ -87,15 +89,21 @@ func (p *Places) named(args jsontext.Value) bool {
 	return false
 }
 
-func (p *Places) isBase(text []byte) bool {
-	return slices.ContainsFunc(p.Paths, func(abs string) bool { return bytes.EqualFold(text, []byte(filepath.Base(abs))) })
+// mayName spares most strings the closer look. One that could be a path gets it
+// if it has a separator, and a longer one only if it holds the last part of a name.
+func (p *Places) mayName(text []byte) bool {
+	if len(text) <= maxPath {
+		return bytes.ContainsAny(text, `/\%$`) || slices.ContainsFunc(p.bases, func(base []byte) bool { return bytes.EqualFold(text, base) })
+	}
+	text = bytes.ToLower(text)
+	return slices.ContainsFunc(p.bases, func(base []byte) bool { return bytes.Contains(text, base) })
 }
 
 // spelled reports whether text, which may be a command or prose, holds a place's name.
 func (p *Places) spelled(text string) bool {
 	text = spell(text)
 	clean := path.Clean(text)
-	return slices.ContainsFunc(p.Spellings, func(name string) bool {
+	return slices.ContainsFunc(p.spellings, func(name string) bool {
 		return holds(text, name) || clean != text && holds(clean, name)
 	})
 }
@@ -113,15 +121,15 @@ func holds(text, name string) bool {
 
 // leadsIn reports whether text, taken as one path, ends in a place.
 func (p *Places) leadsIn(text string, onDisk bool) bool {
-	roots := p.Roots
+	roots := p.roots
 	if rest, ok := strings.CutPrefix(text, "~/"); ok {
-		text, roots = rest, []string{p.Home}
+		text, roots = rest, []string{p.home}
 	} else if filepath.IsAbs(text) {
 		roots = []string{""}
 	}
 	for _, root := range roots {
 		target := filepath.Join(root, text)
-		if p.contain(target) || onDisk && !strings.Contains(text, "://") && p.contain(resolve(target)) {
+		if p.contain(target) || onDisk && p.contain(resolve(target)) {
 			return true
 		}
 	}
@@ -129,7 +137,7 @@ func (p *Places) leadsIn(text string, onDisk bool) bool {
 }
 
 func (p *Places) contain(target string) bool {
-	return slices.ContainsFunc(p.Paths, func(abs string) bool {
+	return slices.ContainsFunc(p.paths, func(abs string) bool {
 		return len(target) >= len(abs) && strings.EqualFold(target[:len(abs)], abs) &&
 			(len(target) == len(abs) || os.IsPathSeparator(target[len(abs)]))
 	})

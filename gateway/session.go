@@ -64,7 +64,7 @@ func (s *session) fetch(c *relay.Call) relay.Decision {
 	case t.policy.Observe:
 	case s.hides(m):
 		o = objection{check: checkScan, reason: fmt.Sprintf("its definition is poisoned. A person can see the words and overrule with `surety tools show %s`", s.Server)}
-	case m.Method == mcp.MethodReadResource && t.Places.named(mcp.Encode(m.Name)):
+	case m.Method == mcp.MethodReadResource && s.Places.named(mcp.Encode(m.Name)):
 		o = objection{check: checkDataFolder, reason: "it lies in Surety's data folder"}
 	}
 	if o.check != "" {

@@ -44,7 +44,8 @@ Beyond that, and for every payment, it asks. Reads are not limited.`,
 	f.StringVar(&g.http, "http", "", "serve Streamable HTTP at /mcp on this loopback `PORT`, in place of stdio")
 	f.StringVar(&g.Policy, "policy", "", "policy `FILE` in JSON or YAML, reloaded on change (default: "+wrap.PolicyFile+" in the data folder, if there is one)")
 	f.Uint32Var(&g.budget, "budget", 0, "ask after `N` actions in a period, of all classes together")
-	f.Var(&g.period, "period", "the period of every budget, such as 30m or 24h (default 1h)")
+	f.Var(&g.period, "period", "the period of every budget, such as 30m or 24h")
+	f.Lookup("period").DefValue = policy.Default().Period.String()
 	f.BoolVar(&g.observe, "observe", false, "record what would be blocked, and block nothing")
 	f.StringVar(&g.agent, "as", "", "serve this `AGENT`: its mandate applies, and it signs the requests to --url")
 	f.StringVar(&g.Name, "name", "", "the server's `NAME` in pins and the journal (default: made from the command or URL)")
@@ -54,6 +55,7 @@ Beyond that, and for every payment, it asks. Reads are not limited.`,
 func (a *app) runGate(cmd *cobra.Command, args []string, g *gateFlags) (err error) {
 	g.Dir, g.Node, g.Log, g.Flags, g.In, g.Out = a.dir, a.node(), a.log, a.nodeFlags(), os.Stdin, os.Stdout
 	g.Command = args
+	beeep.AppName = "Surety"
 	g.Desktop = func(title, text string) error { return beeep.Notify(title, text, "") }
 	g.Amend = func(p *policy.Policy) {
 		if cmd.Flags().Changed("budget") {

@@ -59,9 +59,9 @@ func (b *Book) Find(name string) (*Server, error) {
 	fits := slices.DeleteFunc(b.Servers(), func(s *Server) bool { return !strings.HasPrefix(s.Name, name) })
 	switch {
 	case len(fits) == 0:
-		return nil, fmt.Errorf("%w: no server is called %q; `surety tools` lists them", ErrNotFound, name)
+		return nil, fmt.Errorf("server %q %w: `surety tools` lists them", name, ErrNotFound)
 	case len(fits) > 1 && fits[0].Name != name:
-		return nil, fmt.Errorf("%w: %q could be %s or %s", ErrNotFound, name, fits[0].Name, fits[1].Name)
+		return nil, fmt.Errorf("server %q %w: it could be %s or %s", name, ErrNotFound, fits[0].Name, fits[1].Name)
 	}
 	return fits[0], nil
 }

@@ -52,7 +52,7 @@ type Tool struct {
 	Action *bool      `json:"action,omitzero"`
 	// Ask true sends every call to a person.
 	Ask bool `json:"ask,omitzero"`
-	// MaxPerPeriod is an action's own budget, in place of that of its class.
+	// MaxPerPeriod is the tool's own budget, in place of that of its class.
 	MaxPerPeriod  *Count `json:"max_per_period,omitzero"`
 	RatePerMinute *Count `json:"rate_per_minute,omitzero"`
 	MaxConcurrent *Count `json:"max_concurrent,omitzero"`
