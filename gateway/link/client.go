@@ -17,13 +17,6 @@ import (
 	"github.com/surety-network/surety/gateway/pins"
 )
 
-const (
-	// dialTimeout leaves time to start a node.
-	dialTimeout = 10 * time.Second
-	// redialGap is how long calls fail at once after a dial has failed.
-	redialGap = time.Second
-)
-
 // Dialer sends the GET of Path, with these headers, that opens a link. It supplies
 // the node's address
 // and the owner's credentials, and may first start a node.
@@ -69,6 +62,10 @@ func (c *Client) connect(ctx context.Context) (*rpc.Client, error) {
 		return nil, c.failure
 	}
 	conn, err := c.open(ctx)
+	for try := 1; try < dialTries && err != nil && ctx.Err() == nil; try++ {
+		time.Sleep(retryGap)
+		conn, err = c.open(ctx)
+	}
 	if err != nil && ctx.Err() == nil {
 		c.failed, c.failure = time.Now(), err
 	}
@@ -89,7 +86,7 @@ func (c *Client) open(ctx context.Context) (*rpc.Client, error) {
 		why, _ := io.ReadAll(io.LimitReader(response.Body, 300))
 		return nil, fmt.Errorf("the node refused the link: %s %s", response.Status, strings.TrimSpace(string(why)))
 	}
-	conn := rpc.NewClient(stream)
+	conn := rpc.NewClient(&gathered{ReadWriteCloser: stream})
 	if _, err := exchange[gateway.News](ctx, conn, "Attach", c.run.Load()); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
@@ -97,15 +94,14 @@ func (c *Client) open(ctx context.Context) (*rpc.Client, error) {
 }
 
 func exchange[Reply any](ctx context.Context, conn *rpc.Client, method string, args any) (Reply, error) {
-	// A node that has stopped reading would block the write for good.
-	if deadline, ok := ctx.Deadline(); ok && method != "Await" {
-		defer time.AfterFunc(time.Until(deadline), func() { _ = conn.Close() }).Stop()
-	}
 	reply := new(Reply)
 	select {
 	case call := <-conn.Go(service+"."+method, args, reply, make(chan *rpc.Call, 1)).Done:
 		return *reply, call.Error
 	case <-ctx.Done():
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) && method != "Await" {
+			_ = conn.Close() // the node has stopped answering, and calls must not pile up for it
+		}
 		return *new(Reply), ctx.Err()
 	}
 }

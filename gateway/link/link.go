@@ -53,7 +53,7 @@ func Handler(keeper *gateway.Keeper) http.Handler {
 				return
 			}
 			if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+protocol+"\r\n\r\n"); err == nil {
-				server.ServeConn(&watched{conn, cancel})
+				server.ServeConn(&watched{&gathered{ReadWriteCloser: conn}, cancel})
 			}
 		})
 	})
@@ -61,16 +61,22 @@ func Handler(keeper *gateway.Keeper) http.Handler {
 
 // watched ends a connection's long polls as soon as nothing more can be read.
 type watched struct {
-	io.ReadWriteCloser
+	*gathered
 	ended func()
 }
 
 func (c *watched) Read(p []byte) (int, error) {
-	n, err := c.ReadWriteCloser.Read(p)
+	n, err := c.gathered.Read(p)
 	if err != nil {
 		c.ended()
 	}
 	return n, err
+}
+
+// Close lets the last answers out first.
+func (c *watched) Close() error {
+	c.flusher.Wait()
+	return c.gathered.Close()
 }
 
 const service = "Node"
