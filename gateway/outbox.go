@@ -159,14 +159,26 @@ func (o *outbox) drain(ctx context.Context) error {
 // cut returns the first notes, as many as fit in one update of the store, and
 // whether more are left.
 func (o *outbox) cut() (notes []Note, full bool) {
-	const perEntry, perEnd = 256, 16 << 10 // generous, beside the entry's own bytes
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n := 0
-	for cost := 0; n < len(o.notes) && cost < store.MaxUpdate*3/4; n++ {
-		if cost += len(o.notes[n].Entry) + perEntry; o.notes[n].End != nil {
-			cost += perEnd
+	for cost := 0; n < len(o.notes); n++ {
+		if cost += o.notes[n].cost(); n > 0 && cost > store.MaxUpdate*3/4 {
+			break
 		}
 	}
 	return o.notes[:n:n], n < len(o.notes)
+}
+
+// cost is a generous guess at what storing the note takes of an update.
+func (n Note) cost() int {
+	const perEntry, perEnd = 256, 16 << 10
+	cost := len(n.Entry) + perEntry
+	if n.End != nil {
+		cost += perEnd + 2*len(n.End.Result) // for a repeat, and for a stage
+	}
+	if n.End != nil && n.End.Request != nil {
+		cost += len(n.End.Request.Arguments)
+	}
+	return cost
 }
