@@ -166,25 +166,35 @@ func (s *scanner) member(at place, depth int) error {
 }
 
 func (s *scanner) string() error {
-	s.pos++
+	rest := s.data[s.pos+1:]
 	for {
-		s.pos += plain(s.data[s.pos:])
-		switch {
-		case s.take(`"`):
-			return nil
-		case !s.take(`\`):
-			return s.unexpected()
-		case s.take(`n"\t/rbf`):
-		case s.take("u"):
-			for range 4 {
-				if !s.take("0123456789abcdefABCDEF") {
-					return s.unexpected()
-				}
-			}
-		default:
-			return s.unexpected()
+		rest = rest[plain(rest):]
+		n := escapeLen(rest)
+		if n == 0 {
+			break
+		}
+		rest = rest[n:]
+	}
+	if s.pos = len(s.data) - len(rest); !s.take(`"`) {
+		return s.unexpected()
+	}
+	return nil
+}
+
+// escapeLen returns the length of the valid escape at the start of b, or 0.
+func escapeLen(b []byte) int {
+	if len(b) < 2 || b[0] != '\\' {
+		return 0
+	}
+	switch b[1] {
+	case 'n', '"', '\\', 't', '/', 'r', 'b', 'f':
+		return 2
+	case 'u':
+		if len(b) >= 6 && isHex(b[2]) && isHex(b[3]) && isHex(b[4]) && isHex(b[5]) {
+			return 6
 		}
 	}
+	return 0
 }
 
 // plain returns the number of bytes before the first quote, backslash or control character.
@@ -230,3 +240,5 @@ func (s *scanner) digits() bool {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }

@@ -57,10 +57,10 @@ func (c *Call) hold(decide func(context.Context) Decision, next func(Decision)) 
 		release(c.cancelled)
 	}
 	c.Session.mu.Unlock()
-	go func() {
+	c.Session.crew.Go(func() {
 		defer release(nil)
 		next(decide(ctx))
-	}()
+	})
 }
 
 // cancel ends the call at whatever stage it has reached. The notification is the client's, if it sent one.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/surety-network/surety/gateway/internal/crew"
 	"github.com/surety-network/surety/gateway/mcp"
 	"github.com/surety-network/surety/gateway/upstream"
 )
@@ -26,6 +27,7 @@ type Session struct {
 	aside  outlet        // takes what belongs to no call; nil in a session that clients share
 	guess  bool          // the server has one stream and the client several, so calls must be guessed
 	memory *memory
+	crew   *crew.Crew // runs holds
 
 	mu           sync.Mutex
 	closed       bool
@@ -44,6 +46,7 @@ func (s *Session) open(ctx context.Context, config Config, aside outlet) (err er
 		return err
 	}
 	s.ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.crew = crew.New(s.ctx)
 	s.hooks = config.Hooks(s)
 	close(s.ready)
 	return nil

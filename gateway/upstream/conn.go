@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/surety-network/surety/gateway/internal/crew"
 	"github.com/surety-network/surety/gateway/mcp"
 )
 
@@ -40,6 +41,7 @@ type Conn struct {
 	listener     Listener
 	ctx          context.Context // ends at Close
 	stop         context.CancelFunc
+	crew         *crew.Crew
 	tasks        sync.WaitGroup
 	prefix       string     // of the ids that we make up
 	reconnecting sync.Mutex // held while the link is replaced or closed
@@ -74,6 +76,7 @@ func Open(ctx context.Context, server Server, listener Listener) (*Conn, error) 
 		marks:     map[string][]mcp.Mark{},
 	}
 	c.ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
+	c.crew = crew.New(c.ctx)
 	var err error
 	if c.link, err = c.dial(); err != nil {
 		c.stop()
@@ -103,7 +106,8 @@ func (c *Conn) spawn(f func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closed {
-		c.tasks.Go(f)
+		c.tasks.Add(1)
+		c.crew.Go(func() { defer c.tasks.Done(); f() })
 	}
 	return !c.closed
 }

@@ -35,7 +35,7 @@ func (l *log) String() string {
 }
 
 // command returns a program that is interrupted when the test ends.
-func command(t *testing.T, argv ...string) (*exec.Cmd, *log) {
+func command(t testing.TB, argv ...string) (*exec.Cmd, *log) {
 	cmd, stderr := exec.CommandContext(t.Context(), argv[0], argv[1:]...), new(log)
 	cmd.Stderr, cmd.WaitDelay = stderr, 10*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -47,13 +47,16 @@ func command(t *testing.T, argv ...string) (*exec.Cmd, *log) {
 	return cmd, stderr
 }
 
-// serve runs the program that argv gives for a free address, and returns its MCP endpoint.
-func serve(t *testing.T, argv func(addr string) []string) string {
+func freeAddress(t testing.TB) string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	addr := l.Addr().String()
-	require.NoError(t, l.Close())
+	defer l.Close()
+	return l.Addr().String()
+}
 
+// serve runs the program that argv gives for a free address, and returns its MCP endpoint.
+func serve(t testing.TB, argv func(addr string) []string) string {
+	addr := freeAddress(t)
 	cmd, _ := command(t, argv(addr)...)
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
@@ -67,7 +70,7 @@ func serve(t *testing.T, argv func(addr string) []string) string {
 // An owner has a data folder, with its node running.
 type owner struct{ surety, dir string }
 
-func newOwner(t *testing.T, surety string) owner {
+func newOwner(t testing.TB, surety string) owner {
 	o := owner{surety, t.TempDir()}
 	serve(t, func(addr string) []string { return o.argv("node", "--http", addr) })
 	return o
@@ -78,6 +81,6 @@ func (o owner) argv(args ...string) []string {
 }
 
 // gate serves a server over HTTP, with the default policy.
-func (o owner) gate(t *testing.T, server ...string) string {
+func (o owner) gate(t testing.TB, server ...string) string {
 	return serve(t, func(addr string) []string { return append(o.argv("gate", "--http", addr), server...) })
 }
