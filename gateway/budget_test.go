@@ -24,7 +24,7 @@ func TestDefaultsLimitActionsAndLeaveReadsAlone(t *testing.T) {
 		for range 20 {
 			g.passes("delete_note", nil)
 		}
-		g.fails("delete_note", nil, "the delete budget of 20 in 1h is used up")
+		g.fails("delete_note", nil, "the delete budget (20 in 1h) is used up")
 		g.fails("pay_invoice", nil, "it is a payment")
 		g.passes("send_email", nil)
 		require.Equal(t, []int{20, 0}, []int{s.ran("delete_note"), s.ran("pay_invoice")})
@@ -106,9 +106,9 @@ func TestThePolicyIsReloadedAndABrokenOneChangesNothing(t *testing.T) {
 	g := newNode(t, nil).gate(newServer(t, "notes", false), hasty)
 	g.passes("write_note", nil)
 	g.setPolicy(hasty + "budgets: {write: 1}")
-	g.fails("write_note", nil, "the write budget of 1")
+	g.fails("write_note", nil, "the write budget (1 in 1h)")
 	g.setPolicy("budgets: {wrte: 5}")
-	g.fails("write_note", nil, "the write budget of 1")
+	g.fails("write_note", nil, "the write budget (1 in 1h)")
 	g.setPolicy("tools: {write_note: {allow: false}}")
 	g.fails("write_note", nil, "switches this tool off")
 	require.NotContains(t, g.tools(), "write_note")
@@ -175,6 +175,15 @@ func TestNamingTheDataFolderAsks(t *testing.T) {
 	for _, innocent := range []string{n.dir + "-other/file", filepath.Base(n.dir), "https://example.com/a/b", "50% of $5"} {
 		g.passes("read_note", args{"path": innocent})
 	}
+}
+
+func TestRunningTheOwnersCommandsAsks(t *testing.T) {
+	n, s := newNode(t, nil), newServer(t, "shell", false)
+	s.add("run_command", "Run a shell command.")
+	g := n.gate(s, hasty+"tools: {run_command: {class: execute}}")
+	g.fails("run_command", args{"line": "cd /; surety --json approvals approve abc"}, "Surety's own commands")
+	g.fails("run_command", args{"argv": []string{"/usr/bin/surety", "tools", "accept", "shell"}}, "Surety's own commands")
+	g.passes("run_command", args{"line": "grep surety README.md"})
 }
 
 func TestARemoteCallerGetsOnlyItsGrant(t *testing.T) {

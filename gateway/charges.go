@@ -147,9 +147,9 @@ func (q *inquiry) explain(c charge, o limits.Overrun) string {
 	case c.staged:
 		return fmt.Sprintf("it needs %s of %s, which has %s of %s left", c.Amount, c.what, o.Left, c.Max)
 	case c.check == checkExposure:
-		return fmt.Sprintf("it may cost %s, and %s of %s in %s has %s left", q.money(c.Amount), c.what, q.money(c.Max), per, q.money(o.Left))
+		return fmt.Sprintf("it may cost %s, and %s (%s in %s) has %s left", q.money(c.Amount), c.what, q.money(c.Max), per, q.money(o.Left))
 	}
-	return fmt.Sprintf("%s of %s in %s is used up", c.what, c.Max, per)
+	return fmt.Sprintf("%s (%s in %s) is used up", c.what, c.Max, per)
 }
 
 // lease returns how many calls like this one can be paid for at once: only

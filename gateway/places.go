@@ -64,7 +64,7 @@ var (
 	// unquoter takes off what shells and Windows put on a path.
 	unquoter = strings.NewReplacer(`\ `, " ", `\`, "/", `"`, "", `'`, "")
 	// ownCommand matches the commands that answer for the owner.
-	ownCommand = regexp.MustCompile(`surety(\.exe)?["']?\s+(args\s+|--\S+\s+(\S+\s+)?)*(approvals|tools)\s`)
+	ownCommand = regexp.MustCompile(`surety(\.exe)?["']?\s+(args\s+|--\S+\s+(\S+\s+)?)*(approvals|tools|mandate|reinstate|allow|unblock|expose|uninstall|key)\s`)
 )
 
 func spell(text string) string { return strings.ToLower(unquoter.Replace(text)) }
@@ -155,7 +155,7 @@ func resolve(abs string) string {
 }
 
 // runsSurety reports whether args hold a command line, in one string or spread
-// over several, that would approve a call or accept a tool.
+// over several, that would answer for the owner.
 func runsSurety(args jsontext.Value) bool {
 	var line []byte
 	for text := range mcp.Strings(args) {

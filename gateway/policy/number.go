@@ -25,7 +25,7 @@ func (a *Amount) UnmarshalJSON(data []byte) (err error) {
 	return nil
 }
 
-// Count is a whole number that is not negative.
+// Count is a whole number that is not negative, or "unlimited".
 type Count int64
 
 // Unlimited is a count that no traffic reaches.
@@ -35,10 +35,13 @@ const Unlimited Count = math.MaxInt64
 func (c *Count) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
+	} else if strings.EqualFold(string(data), `"unlimited"`) {
+		*c = Unlimited
+		return nil
 	}
 	var a Amount
 	if err := a.UnmarshalJSON(data); err != nil || !a.IsInteger() {
-		return fmt.Errorf("want a whole number from 0 up, not %.50s", data)
+		return fmt.Errorf("want a whole number from 0 up, or unlimited, not %.50s", data)
 	}
 	*c = Count(decimal.Min(a.Decimal, decimal.NewFromInt(int64(Unlimited))).IntPart())
 	return nil
