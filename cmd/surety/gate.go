@@ -83,6 +83,7 @@ func (a *app) runGate(cmd *cobra.Command, args []string, g *gateFlags) (err erro
 	if err := os.Unsetenv("SURETY_TOKEN"); err != nil {
 		return err
 	}
+	wrap.ShedImage()
 	return wrap.Run(cmd.Context(), g.Config)
 }
 

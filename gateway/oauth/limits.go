@@ -11,6 +11,8 @@ const (
 	// maxRenewals is how often one request is repeated with another token: after
 	// a refresh, after a sign-in, and after a sign-in for a wider scope.
 	maxRenewals = 3
+	// maxReason is how many bytes of the server's refusal an error quotes.
+	maxReason = 200
 	// lockPoll is how often a gate checks whether another has finished renewing the token.
 	lockPoll = 50 * time.Millisecond
 )

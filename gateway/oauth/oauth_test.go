@@ -31,7 +31,7 @@ type provider struct {
 	codes         map[string]url.Values
 	access, fresh map[string]string // token to scope
 	need          string
-	deny          bool
+	deny, terse   bool
 	signIns       int
 	registrations int
 }
@@ -58,6 +58,8 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		scope, ok := p.access[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
 		challenge := fmt.Sprintf(`Bearer resource_metadata="%s/resource", scope=%q`, p.URL, p.need)
 		switch {
+		case !ok && p.terse:
+			http.Error(w, "who are you?", http.StatusUnauthorized)
 		case !ok:
 			w.Header().Set("WWW-Authenticate", challenge)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -68,7 +70,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			fmt.Fprintf(w, "%s with %s", body, scope)
 		}
-	case "/resource":
+	case "/resource", "/.well-known/oauth-protected-resource/mcp":
 		fmt.Fprintf(w, `{"resource":"%s/mcp","authorization_servers":[%[1]q]}`, p.URL)
 	case "/.well-known/oauth-authorization-server":
 		fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token",
@@ -193,10 +195,11 @@ func TestSignInOutlivesTheRequest(t *testing.T) {
 	p.with(func() { require.Zero(t, p.registrations) })
 }
 
-func TestRefusedSignIn(t *testing.T) {
+func TestRefusedSignInAfterABare401(t *testing.T) {
 	p := newProvider(t)
-	p.with(func() { p.deny = true })
+	p.with(func() { p.deny, p.terse = true, true })
 	_, err := p.call(t.Context(), p.gate(t, oauth.Config{Dir: t.TempDir()}))
 	require.ErrorIs(t, err, upstream.ErrUnauthorized)
 	require.ErrorContains(t, err, "access_denied")
+	require.ErrorContains(t, err, "who are you?")
 }

@@ -4,9 +4,11 @@
 package oauth
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -95,10 +97,11 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil || renewals == maxRenewals || !challenges(resp) || req.Method != http.MethodPost && token == nil {
 			return resp, err
 		}
+		reason, _ := io.ReadAll(io.LimitReader(resp.Body, maxReason))
 		_ = resp.Body.Close()
 		resp.Body = http.NoBody
 		if err := t.await(req.Context(), t.renew(req, resp, token)); err != nil {
-			return nil, fmt.Errorf("%w: %w", upstream.ErrUnauthorized, err)
+			return nil, fmt.Errorf("%w (it says %q): %w", upstream.ErrUnauthorized, bytes.TrimSpace(reason), err)
 		}
 	}
 }
@@ -116,12 +119,15 @@ func (t *Transport) send(req *http.Request, token *oauth2.Token, again bool) (re
 	return t.base.RoundTrip(req)
 }
 
-// challenges reports whether a bearer token, or one of wider scope, would help.
+// challenges reports whether a bearer token, or one of wider scope, may help.
 func challenges(resp *http.Response) bool {
 	if resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden {
 		return false
 	}
 	offered, _ := oauthex.ParseWWWAuthenticate(resp.Header.Values("WWW-Authenticate"))
+	if len(offered) == 0 { // Revision 2025-03-26 asked for no more than the status.
+		return resp.StatusCode == http.StatusUnauthorized
+	}
 	return slices.ContainsFunc(offered, func(c oauthex.Challenge) bool {
 		return c.Scheme == "bearer" && (resp.StatusCode == http.StatusUnauthorized || c.Params["error"] == "insufficient_scope")
 	})

@@ -156,7 +156,7 @@ func rejectSession(w http.ResponseWriter, id jsontext.Value, err error) {
 	status := http.StatusBadGateway
 	if errors.Is(err, errNoSession) {
 		status = http.StatusNotFound
-	} else if errors.Is(err, errFull) || errors.Is(err, errEnded) {
+	} else if errors.Is(err, errFull) || errors.Is(err, ErrEnded) {
 		status = http.StatusServiceUnavailable
 	}
 	reject(w, status, id, err.Error())

@@ -112,7 +112,9 @@ func (r *Relay) Serve(ctx context.Context, l net.Listener) error {
 var (
 	errNoSession = errors.New("there is no such session: send initialize again")
 	errFull      = errors.New("too many sessions are in use")
-	errEnded     = errors.New("the session has ended")
+
+	// ErrEnded is the cause with which a Hold's context ends when its session does.
+	ErrEnded = errors.New("the session has ended")
 )
 
 // acquire returns the session with this id, or a fresh one, marked as in use until release.
@@ -126,7 +128,7 @@ func (r *Relay) acquire(ctx context.Context, id string, fresh bool) (*webSession
 	switch {
 	case s != nil:
 	case r.closed:
-		return nil, errEnded
+		return nil, ErrEnded
 	case id != "" && !fresh:
 		return nil, errNoSession
 	case len(r.sessions) >= r.config.MaxSessions && !r.evictLocked():

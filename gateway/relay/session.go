@@ -149,7 +149,7 @@ func (s *Session) admit(c *Call) error {
 	defer s.mu.Unlock()
 	switch {
 	case s.closed:
-		return errEnded
+		return ErrEnded
 	case len(s.calls) >= maxCalls:
 		return fmt.Errorf("%d calls are open already", maxCalls)
 	}
@@ -207,7 +207,7 @@ func (s *Session) close() {
 	s.closed = true
 	s.mu.Unlock()
 	for _, c := range s.find(func(*Call) bool { return true }) {
-		c.cancel(errEnded, nil)
+		c.cancel(ErrEnded, nil)
 	}
 	s.stop()
 	s.conn.Close()

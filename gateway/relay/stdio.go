@@ -39,6 +39,9 @@ func (r *Relay) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 			return err
 		}
 	}
+	for _, c := range s.find(func(c *Call) bool { return c.Request.Method == mcp.MethodListen }) {
+		c.cancel(errCancelled, nil) // It would never end by itself.
+	}
 	if !readerGone(out) {
 		s.drain(ctx, drainWait)
 	}

@@ -228,3 +228,18 @@ func TestNewClientFallsBackToOldServer(t *testing.T) {
 		r.livesOn()
 	})
 }
+
+func TestPipedScriptGetsItsAnswers(t *testing.T) {
+	r := newRig(t, stdioClient, httpServer(t), checks{})
+	go func() {
+		defer r.client.stdin.Close()
+		r.client.say(request("0", mcp.MethodInitialize, `{}`) + "\n" + initialized + "\n" + call("1", `{"name":"a"}`))
+	}()
+	r.server.answer(mcp.MethodInitialize, `{}`)
+	r.server.hear(initialized)
+	require.NotEmpty(t, r.server.lastHeader().Get(mcp.HeaderSession), "it waited for the handshake")
+	r.server.answer(mcp.MethodCallTool, `{}`)
+	r.client.hear(result("0", `{}`))
+	r.client.hear(result("1", `{}`))
+	r.server.hear("deleted")
+}
