@@ -53,7 +53,7 @@ type Node struct {
 	adminToken string
 	restores   int // how often the folder has been found to be a restored copy
 
-	socket, tcp net.Listener
+	socket, tcp, secure net.Listener
 	parts       []func(context.Context) error // each runs until its context ends
 	busy        []func() bool                 // any of these keeps an on-demand node alive
 	closers     []func() error                // in order of opening
@@ -68,7 +68,7 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{cfg: cfg, Egress: egress.New(cfg.AllowPrivateTargets)}
 	for _, step := range []func() error{
 		n.openStore, n.bind, n.openIssuer, n.openNetwork, n.openAPI,
-		n.openGate, n.openExpose, n.openExam, n.openGovern,
+		n.openGate, n.openExpose, n.openExam, n.openGovern, n.openOperations,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.close())
@@ -102,6 +102,9 @@ func (n *Node) close() (err error) {
 	return err
 }
 
+// StorePath returns where a data folder has its store.
+func StorePath(dir string) string { return filepath.Join(dir, "store") }
+
 // openStore waits for an on-demand node to yield, and for no other.
 func (n *Node) openStore() (err error) {
 	dir := n.cfg.Dir
@@ -118,7 +121,7 @@ func (n *Node) openStore() (err error) {
 		}
 	}
 	for {
-		if n.DB, err = store.Open(filepath.Join(dir, "store")); !errors.Is(err, store.ErrLocked) {
+		if n.DB, err = store.Open(StorePath(dir)); !errors.Is(err, store.ErrLocked) {
 			break
 		}
 		if !time.Now().Before(deadline) {
@@ -178,7 +181,10 @@ func (n *Node) openAPI() (err error) {
 	if !n.cfg.OnDemand {
 		n.parts = append(n.parts, n.Listing.Run, n.Directory.Run)
 	}
-	n.API = api.New(api.Tokens{Admin: n.adminToken, Registration: n.cfg.RegistrationToken, OpenRegistration: n.cfg.OpenRegistration}, n.cfg.Log)
+	n.API = api.New(api.Tokens{
+		Admin: n.adminToken, RemoteAdmin: n.cfg.RemoteAdmin,
+		Registration: n.cfg.RegistrationToken, OpenRegistration: n.cfg.OpenRegistration,
+	}, n.cfg.Log)
 	n.API.MountNetwork(n.Listing)
 	n.API.MountAgents(n.Registry, n.Verifier)
 	n.API.MountVerify(n.Registry, n.Verifier)

@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,7 +29,7 @@ const (
 	addresses = store.Table[string]("node")
 )
 
-// bind opens the folder's socket and, unless on demand, the TCP address.
+// bind opens the folder's socket and, unless on demand, the TCP addresses.
 func (n *Node) bind() (err error) {
 	if n.cfg.Headless {
 		n.cfg.PublicURL = cmp.Or(n.cfg.PublicURL, "http://"+did.NoHost)
@@ -50,14 +51,26 @@ func (n *Node) bind() (err error) {
 		return fmt.Errorf("--http: %w", err)
 	}
 	n.closers = append(n.closers, closeListener(n.tcp))
-	bound := *n.tcp.Addr().(*net.TCPAddr)
-	if bound.IP.IsUnspecified() {
-		bound.IP = net.IPv4(127, 0, 0, 1)
+	reached := "http://" + dialable(n.tcp)
+	if n.cfg.HTTPS != "" {
+		if n.secure, err = tls.Listen("tcp", n.cfg.HTTPS, n.cfg.Network.TLS); err != nil {
+			return fmt.Errorf("--https: %w", err)
+		}
+		n.closers, reached = append(n.closers, closeListener(n.secure)), "https://"+dialable(n.secure)
 	}
-	if n.cfg.PublicURL = cmp.Or(n.cfg.PublicURL, "http://"+bound.String()); n.cfg.PublicURL == last {
+	if n.cfg.PublicURL = cmp.Or(n.cfg.PublicURL, reached); n.cfg.PublicURL == last {
 		return nil
 	}
 	return addresses.Write(n.DB, "url", n.cfg.PublicURL)
+}
+
+// dialable returns where this machine reaches a listener.
+func dialable(l net.Listener) string {
+	bound := *l.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return bound.String()
 }
 
 func closeListener(l net.Listener) func() error {
@@ -76,9 +89,9 @@ func (n *Node) serve(ctx context.Context, stop func()) error {
 		active   atomic.Int64
 		served   atomic.Int64
 		servers  []*http.Server
-		failed   = make(chan error, 2)
+		failed   = make(chan error, 3)
 	)
-	for _, l := range []net.Listener{n.socket, n.tcp} {
+	for _, l := range []net.Listener{n.socket, n.tcp, n.secure} {
 		if l == nil {
 			continue
 		}
@@ -133,7 +146,7 @@ func (n *Node) linger(ctx context.Context, traffic func() (active bool, served i
 			return
 		case <-tick.C:
 		}
-		if _, err := os.Stat(n.cfg.Dir + "/store"); err != nil || local.Claimed(n.cfg.Dir) {
+		if _, err := os.Stat(StorePath(n.cfg.Dir)); err != nil || local.Claimed(n.cfg.Dir) {
 			return
 		}
 		if active, served := traffic(); active || served != last || slices.ContainsFunc(n.busy, func(busy func() bool) bool { return busy() }) {

@@ -100,6 +100,7 @@ func (n *Network) askToHold(ctx context.Context, p peer.ID, issuer did.SCID) err
 		return err
 	}
 	n.introduce(p, r.Node)
+	n.compareClocks(p, r.Time)
 	if ours.Size == 0 {
 		return nil
 	}

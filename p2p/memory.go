@@ -94,6 +94,9 @@ func (n *Network) Leave() error {
 	return nil
 }
 
+// Offline reports whether the node was told to neither listen nor dial.
+func (n *Network) Offline() bool { return n.cfg.Offline }
+
 // Left reports whether the node has left the network.
 func (n *Network) Left() bool { return n.recalled().Left }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -82,6 +83,7 @@ func (n *Network) answerHold(ctx context.Context, p peer.ID, req request, send f
 		}
 		r.Marks = []feed.Mark{n.feeds.Mark(req.Marks[0].Issuer)}
 	}
+	r.Time = time.Now().Unix()
 	return send(r)
 }
 

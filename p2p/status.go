@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 )
@@ -51,4 +53,29 @@ func narrowness(addr ma.Multiaddr) int {
 		return 2
 	}
 	return 1
+}
+
+func (n *Network) compareClocks(p peer.ID, theirs int64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if l, ok := n.peers[p]; ok && theirs != 0 {
+		l.lead = new(time.Since(time.Unix(theirs, 0)).Truncate(time.Second))
+	}
+}
+
+// ClockLead returns how far this node's clock was ahead of its peers' when they
+// last spoke, at the median, and of how many that is.
+func (n *Network) ClockLead() (time.Duration, int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var leads []time.Duration
+	for _, l := range n.peers {
+		if l.lead != nil {
+			leads = append(leads, *l.lead)
+		}
+	}
+	if slices.Sort(leads); len(leads) == 0 {
+		return 0, 0
+	}
+	return leads[len(leads)/2], len(leads)
 }

@@ -35,7 +35,7 @@ type op string
 const (
 	opMarks   op = "marks"   // what do you hold? Pages of Marks.
 	opPull    op = "pull"    // I am at Marks: send the rest. Updates.
-	opHold    op = "hold"    // I am Node, at Marks[0]: pull what you lack. Node and Marks, once it is durable.
+	opHold    op = "hold"    // I am Node, at Marks[0]: pull what you lack. Node, Time and Marks, once it is durable.
 	opRecords op = "records" // credentials of Issuer by CIDs. Records.
 	opCosign  op = "cosign"  // witness Issuer's head. Update and Cosignature.
 	opAsk     op = "ask"     // put Question to Service. Node and Answer.
@@ -59,6 +59,7 @@ type reply struct {
 	Update      *feed.Update   `json:"update,omitzero"`
 	Records     [][]byte       `json:"records,omitzero"`
 	Cosignature string         `json:"cosignature,omitzero"`
+	Time int64 `json:"time,omitzero"` // the peer's clock, in Unix seconds
 	Answer      jsontext.Value `json:"answer,omitzero"`
 
 	size int // on the wire

@@ -131,6 +131,12 @@ func (db *DB) View(fn func(*Tx) error) error {
 	return db.kv.View(func(txn *badger.Txn) error { return fn(&Tx{txn: txn}) })
 }
 
+// Size returns the bytes of the store's files, as Badger last counted them.
+func (db *DB) Size() int64 {
+	tree, values := db.kv.Size()
+	return tree + values
+}
+
 // Close releases the store. No other call may be under way.
 func (db *DB) Close() error {
 	return errors.Join(db.kv.Close(), db.lock.Close())

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/bits"
@@ -64,9 +65,19 @@ func (l Log) Append(tx *Tx, entries ...[]byte) (*merkle.Range, error) {
 	return tree, tx.write(l.prefix(), append(edge, bytes.Join(tree.Hashes(), nil)...))
 }
 
-// Scan visits the stored entries from index from, until fn returns false. The
+// Scan visits the retained entries from index from, until fn returns false. The
 // leaf hash is the one recorded at the append. Fn must not keep either slice.
 func (l Log) Scan(tx *Tx, from uint64, fn func(index uint64, leafHash, entry []byte) bool) error {
+	first, err := l.First(tx)
+	if err != nil {
+		return err
+	}
+	return l.scan(tx, max(from, first), func(index uint64, hashes, entry []byte) (bool, error) {
+		return fn(index, hashes[:merkle.HashSize], entry), nil
+	})
+}
+
+func (l Log) scan(tx *Tx, from uint64, fn func(index uint64, hashes, entry []byte) (bool, error)) error {
 	after := l.prefix()
 	if from > 0 {
 		after = l.key(from - 1)
@@ -76,12 +87,15 @@ func (l Log) Scan(tx *Tx, from uint64, fn func(index uint64, leafHash, entry []b
 		if len(value) < hashBytes(index) {
 			return false, l.damaged(index)
 		}
-		return fn(index, value[:merkle.HashSize], value[hashBytes(index):]), nil
+		return fn(index, value[:hashBytes(index)], value[hashBytes(index):])
 	})
 }
 
 // Entry returns the entry at index.
 func (l Log) Entry(tx *Tx, index uint64) ([]byte, error) {
+	if first, err := l.First(tx); err != nil || index < first {
+		return nil, cmp.Or(err, ErrPruned)
+	}
 	value, err := l.stored(tx, index)
 	if err != nil {
 		return nil, err

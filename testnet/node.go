@@ -138,6 +138,8 @@ func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("node %s is down", d.node.Name)
 	}
 	w := httptest.NewRecorder()
-	d.node.Local.API.Handler(false).ServeHTTP(w, r.Clone(r.Context()))
+	r = r.Clone(r.Context())
+	r.RemoteAddr = "127.0.0.1:0"
+	d.node.Local.API.Handler(false).ServeHTTP(w, r)
 	return w.Result(), nil
 }

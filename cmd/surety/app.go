@@ -19,6 +19,7 @@ type app struct {
 	dir   string // absolute
 	json  bool
 	level slog.Level
+	logJSON bool
 	out   io.Writer
 	log   *slog.Logger
 
@@ -38,7 +39,7 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	a.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: a.level}))
+	a.openLog()
 	if a.dir == "" {
 		if a.dir, err = defaultDir(); err != nil {
 			return fmt.Errorf("no default data folder, so give --dir: %w", err)
@@ -46,6 +47,13 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 	}
 	a.dir, err = filepath.Abs(a.dir)
 	return err
+}
+
+func (a *app) openLog() {
+	options := &slog.HandlerOptions{Level: a.level}
+	if a.log = slog.New(slog.NewTextHandler(os.Stderr, options)); a.logJSON {
+		a.log = slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
 }
 
 // defaultDir follows each system's convention for data that must stay on one machine.

@@ -16,6 +16,14 @@ import (
 // errNo ends a command that has printed a negative verdict.
 var errNo = errors.New("negative verdict")
 
+// verdict ends a command that has printed its verdict, or failed to.
+func verdict(yes bool, err error) error {
+	if err == nil && !yes {
+		return errNo
+	}
+	return err
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -37,6 +45,7 @@ func rootCommand() *cobra.Command {
 
 Every flag has a variable: --public-url is SURETY_PUBLIC_URL.
 Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`,
+		Version: version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.prepare,
@@ -44,6 +53,7 @@ Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`
 	root.PersistentFlags().StringVar(&a.dir, "dir", "", "data folder (default: the system's place for application data)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().TextVar(&a.level, "log-level", a.level, "least `level` logged to stderr: debug, info, warn or error")
+	root.PersistentFlags().BoolVar(&a.logJSON, "log-json", false, "log as JSON lines, in place of key=value")
 
 	group := func(title string, lists ...[]*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
@@ -56,7 +66,7 @@ Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`
 	group("Own an agent:", []*cobra.Command{a.agentCommand(), a.keyCommand()}, a.statusCommands())
 	group("Earn and limit autonomy:", a.examCommands(), a.mandateCommands())
 	group("Let others' agents in:", a.exposeCommands(), a.verifyCommands())
-	group("Run a node:", []*cobra.Command{a.nodeCommand()}, a.networkCommands())
+	group("Run a node:", []*cobra.Command{a.nodeCommand()}, a.networkCommands(), a.operateCommands())
 	group("Try it:", []*cobra.Command{a.testnetCommand()})
 	return root
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"crypto/tls"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -18,22 +16,21 @@ func (a *app) nodeCommand() *cobra.Command {
 	var (
 		cfg       node.Config
 		poolMiB   int64
-		cert, key string
+		config string
 	)
 	cmd := &cobra.Command{
 		Use:   "node",
 		Short: "Run a node",
-		Long:  "Run a node. It contacts nobody and listens only on loopback until you give --listen or --join.",
+		Long:  `Run a node. It contacts nobody and listens only on loopback until you give --listen or --join.
+
+Each flag can also be a key of ` + configName + ` in the data folder.`,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg.Dir, cfg.Log, cfg.Pool = a.dir, a.log, poolMiB<<20
-			if cert != "" || key != "" {
-				pair, err := tls.LoadX509KeyPair(cert, key)
-				if err != nil {
-					return fmt.Errorf("--wss-cert and --wss-key: %w", err)
-				}
-				cfg.Network.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+			if err := a.applyConfig(cmd.Flags(), config); err != nil {
+				return err
 			}
+			a.openLog()
+			cfg.Dir, cfg.Log, cfg.Pool = a.dir, a.log, poolMiB<<20
 			n, err := node.Open(cfg)
 			if cfg.OnDemand && errors.Is(err, store.ErrLocked) {
 				return nil // another has got there first
@@ -44,19 +41,26 @@ func (a *app) nodeCommand() *cobra.Command {
 		},
 	}
 	f := cmd.Flags()
+	f.StringVar(&config, "config", "", "YAML `FILE` of settings, in place of the data folder's")
 	f.StringVar(&cfg.HTTP, "http", "", "`HOST:PORT` of the HTTP API (default "+node.DefaultHTTP+", or any free port)")
 	f.StringVar(&cfg.PublicURL, "public-url", "", "`URL` at which others reach the API")
+	f.StringVar(&cfg.HTTPS, "https", "", "`HOST:PORT` at which to serve the API over TLS as well")
+	f.StringVar(&cfg.TLSCert, "tls-cert", "", "certificate `FILE`, for --https and for a --listen address that ends in /tls/ws")
+	f.StringVar(&cfg.TLSKey, "tls-key", "", "key `FILE` of that certificate")
+	f.BoolVar(&cfg.ACME, "acme", false, "get the certificate for --public-url by ACME, accepting the authority's terms; --https becomes :443")
+	f.StringVar(&cfg.ACMEDirectory, "acme-directory", "", "`URL` of an ACME authority other than Let's Encrypt")
+	f.BoolVar(&cfg.RemoteAdmin, "remote-admin", false, "open the console and the admin routes to other machines")
 	f.StringSliceVar(&cfg.Network.Listen, "listen", nil, "`MULTIADDR` to accept peers on; repeatable")
 	f.StringSliceVar(&cfg.Network.Join, "join", nil, "`MULTIADDR` of a node to join, from its /health; repeatable")
 	f.StringSliceVar(&cfg.Network.Announce, "announce", nil, "`MULTIADDR` to give peers in place of those found; repeatable")
 	f.StringSliceVar(&cfg.Network.Allow, "allow-peer", nil, "make the network private: admit only this `PEER_ID` and those joined; repeatable")
 	f.BoolVar(&cfg.Network.MDNS, "mdns", false, "find nodes on the local network")
-	f.StringVar(&cert, "wss-cert", "", "certificate `FILE` for a --listen address that ends in /tls/ws")
-	f.StringVar(&key, "wss-key", "", "key `FILE` for that certificate")
 	f.IntVar(&cfg.Network.ConnsPerIP, "conns-per-ip", p2p.DefaultConnsPerIP, "connections that one IP address may hold")
 	f.DurationVar(&cfg.Network.SyncInterval, "sync-interval", p2p.DefaultSyncInterval, "pause between comparisons of all feeds with a peer")
 	f.DurationVar(&cfg.Heartbeat, "heartbeat", issuer.DefaultHeartbeat, "how often the node renews its head")
 	f.Int64Var(&poolMiB, "pool", feeds.DefaultPool>>20, "`MiB` shared by the feeds of issuers that no policy or grant names")
+	f.IntVar(&cfg.RetainDays, "retain-days", node.DefaultRetainDays, "days for which the journal keeps an entry")
+	f.IntVar(&cfg.RetainEntries, "retain-entries", node.DefaultRetainEntries, "most entries that the journal keeps")
 	f.StringVar(&cfg.Name, "name", "", "name on the node's card")
 	f.StringSliceVar(&cfg.Categories, "category", nil, "kind of task to be found by; repeatable")
 	f.StringSliceVar(&cfg.Packs, "pack-version", nil, "`CID` of a task pack to be found by; repeatable")

@@ -69,10 +69,7 @@ func (a *app) play(ctx context.Context, scenarios []testnet.Scenario, stage test
 		a.log.Error("the scenario ended early", "cause", err)
 	}
 	err = a.show(result, func() { a.say("%d of %d claims held.", len(result.Claims)-failed, len(result.Claims)) })
-	if err == nil && failed > 0 {
-		err = errNo
-	}
-	return err
+	return verdict(failed == 0, err)
 }
 
 // dress gives a stage this program and its output.

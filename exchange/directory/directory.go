@@ -109,15 +109,11 @@ func (d *Directory) Get(node did.SCID, now time.Time) (Listing, bool, error) {
 	if err != nil || !now.Before(e.until) {
 		return Listing{}, false, err
 	}
-	mark, self := d.feeds.Mark(node), node == d.feeds.Self()
-	facts := trust.Facts{Listed: true, Forked: mark.Fork}
-	if mark.Time > 0 {
-		facts.AsOf = time.Unix(mark.Time, 0).UTC()
-	}
+	self := node == d.feeds.Self()
 	if self || d.prober.Connected(node, e.card.PeerID) {
 		e.reachable, e.lastOK = true, now.UTC().Truncate(time.Second)
 	}
-	standing := trust.Policy{MaxAgeSeconds: d.policy.MaxAgeSeconds}.Standing(facts, now)
+	standing := trust.Policy{MaxAgeSeconds: d.policy.MaxAgeSeconds}.Standing(d.feeds.Freshness(node), now)
 	l := Listing{DID: e.card.ID, ID: node, Self: self, Claimed: e.card, Verified: Verified{
 		Signature: true, Domain: e.domain, Reachable: e.reachable, LastOK: e.lastOK,
 		Status: standing.Status, AsOf: standing.AsOf, Expires: e.until,

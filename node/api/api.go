@@ -21,6 +21,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/surety-network/surety/node/metrics"
 	"github.com/surety-network/surety/node/problem"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
@@ -37,6 +38,8 @@ type API struct {
 	Public huma.API
 	// Admin takes routes for the operator alone.
 	Admin huma.API
+	// Metrics takes the figures that /metrics serves.
+	Metrics *metrics.Metrics
 
 	tokens Tokens
 	log    *slog.Logger
@@ -44,7 +47,7 @@ type API struct {
 
 // New returns an API with no routes.
 func New(tokens Tokens, log *slog.Logger) *API {
-	a := &API{Mux: http.NewServeMux(), tokens: tokens, log: log}
+	a := &API{Mux: http.NewServeMux(), Metrics: metrics.New(), tokens: tokens, log: log}
 	format := huma.Format{Marshal: marshal, Unmarshal: unmarshal}
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[stdjson.RawMessage]())

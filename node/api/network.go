@@ -26,6 +26,7 @@ type Health struct {
 	p2p.Presence
 	listing.State
 	feeds.Usage
+	OnDemand bool `json:"on_demand,omitzero" doc:"A command or a gate started the node, and it is off the network."`
 	FeedSize uint64 `json:"feed_size"`
 	Hold     string `json:"hold,omitzero" doc:"Why the node signs nothing, and what to do."`
 }
@@ -71,7 +72,7 @@ func (routes networkRoutes) health(context.Context, *struct{}) (Health, error) {
 	f := routes.Issuer.Feeds
 	h := Health{
 		DID: id.DID(), ID: id.SCID, URL: routes.Issuer.URL(), FeedSize: f.Mark(id.SCID).Size,
-		Presence: routes.Network.Presence(), State: routes.State(), Usage: f.Usage(),
+		Presence: routes.Network.Presence(), State: routes.State(), OnDemand: routes.Network.Offline(), Usage: f.Usage(),
 	}
 	_, _, err = routes.Issuer.Signer()
 	if hold, ok := errors.AsType[feeds.Hold](err); ok {

@@ -85,7 +85,21 @@ func (c *Client) Raw(ctx context.Context, method, path string, in any) (data []b
 			return nil, err
 		}
 	}
-	req, err := c.Request(ctx, method, path, bytes.NewReader(data))
+	body, err := c.do(ctx, method, path, data)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(http.MaxBytesReader(nil, body, maxAnswer))
+}
+
+// Open gets an answer of any size, which the caller reads and closes.
+func (c *Client) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	return c.do(ctx, http.MethodGet, path, nil)
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	req, err := c.Request(ctx, method, path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -96,12 +110,12 @@ func (c *Client) Raw(ctx context.Context, method, path string, in any) (data []b
 	} else if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
-	if data, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxAnswer)); err != nil || resp.StatusCode < 300 {
-		return data, err
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return resp.Body, nil
 	}
+	defer resp.Body.Close()
 	p := &Problem{}
-	if json.Unmarshal(data, &p.ErrorModel) != nil || p.Detail == "" {
+	if json.UnmarshalRead(io.LimitReader(resp.Body, maxAnswer), &p.ErrorModel) != nil || p.Detail == "" {
 		p.Detail = fmt.Sprintf("%s answered %s", c.URL, resp.Status)
 	}
 	p.Status = resp.StatusCode

@@ -71,6 +71,12 @@ func (f *Feeds) Facts(issuer did.SCID, credential canon.CID) (trust.Facts, error
 	})
 }
 
+// Freshness returns the facts on an issuer's feed as a whole.
+func (f *Feeds) Freshness(issuer did.SCID) trust.Facts {
+	rec, held := f.record(issuer)
+	return trust.Facts{Listed: held, Forked: rec.Forked, AsOf: rec.AsOf}
+}
+
 // facts reads memory before the disk. A revocation leaves memory only once it is
 // durable, so it is never missed, and AsOf is never newer than the index.
 func (f *Feeds) facts(issuer did.SCID, subject string, more func(*store.Tx, record, *trust.Facts) error) (facts trust.Facts, err error) {

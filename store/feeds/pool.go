@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/surety-network/surety/store"
@@ -50,6 +52,13 @@ func (f *Feeds) Named(issuer did.SCID) bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return f.named[issuer]
+}
+
+// Reserved returns the other nodes that have room reserved, in order.
+func (f *Feeds) Reserved() []did.SCID {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.named)), func(issuer did.SCID) bool { return issuer == f.self })
 }
 
 // HasRoom reports whether a feed that is not yet held would be taken.
