@@ -72,7 +72,7 @@ func (c Circle) Introduced() (nodes []did.SCID) {
 // scope has the type. A chain is as fresh as its stalest link.
 func (c Circle) vouches(i Introducer, issuer did.SCID, credentialType string) (asOf time.Time, ok bool) {
 	covers := func(scope []string) bool {
-		return slices.Contains(scope, credentialType) || slices.Contains(scope, AnyType)
+		return slices.ContainsFunc(scope, func(spelt string) bool { return spelt == AnyType || sameType(spelt, credentialType) })
 	}
 	start, err := did.ParseSCID(i.ID)
 	if err != nil || !covers(i.Scope) {

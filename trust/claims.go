@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/surety-network/surety/trust/canon"
+	"github.com/surety-network/surety/trust/vc"
 )
 
 // The types of credential that a node issues.
@@ -25,6 +26,12 @@ type Registration struct {
 	ID    string `json:"id"`
 	Name  string `json:"name"`
 	KeyID string `json:"key_id"`
+}
+
+// Replaces reports whether an earlier registration names another key.
+func (r Registration) Replaces(earlier vc.Verified) bool {
+	before, _ := vc.Read[Registration](earlier) // a malformed one names no key
+	return before.KeyID != r.KeyID
 }
 
 // DomainControl says that an agent's owner served a challenge on its endpoint's host.
@@ -111,6 +118,9 @@ type Introduction struct {
 	ID    string   `json:"id"`
 	Scope []string `json:"scope"`
 }
+
+// Replaces reports whether an earlier introduction is of the same node.
+func (i Introduction) Replaces(earlier vc.Verified) bool { return Same(i.ID, earlier.Subject()) }
 
 // CredentialType implements vc.Claims.
 func (Registration) CredentialType() string { return TypeRegistration }

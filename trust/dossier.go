@@ -53,7 +53,13 @@ type filed struct {
 	about  map[did.SCID][]Exhibit
 }
 
-func (d Dossier) open(p Policy, now time.Time) (f filed, err error) {
+// Check reports the first signature or proof in d that does not hold.
+func (d Dossier) Check(now time.Time) error {
+	_, err := d.open(Policy{}, now, nil)
+	return err
+}
+
+func (d Dossier) open(p Policy, now time.Time, fresh Lists) (f filed, err error) {
 	if max(len(d.Credentials), len(d.Lists), len(d.Witnesses)) > 2*MaxCredentials {
 		return f, fmt.Errorf("it has over %d credentials, lists or witnesses", 2*MaxCredentials)
 	}
@@ -81,7 +87,7 @@ func (d Dossier) open(p Policy, now time.Time) (f filed, err error) {
 		witnessed[witness] = at
 	}
 	for i, logged := range d.Credentials {
-		subject, e, err := f.exhibit(logged, p, now)
+		subject, e, err := f.exhibit(logged, p, now, fresh)
 		if err != nil {
 			return f, fmt.Errorf("credentials[%d]: %w", i, err)
 		}
@@ -107,7 +113,7 @@ func (f filed) hear(t Testimony, now time.Time) (did.SCID, time.Time, error) {
 	return witness.SCID, head.Time, errors.Join(head.VerifyCosignature(t.Cosignature, witness), f.head.VerifyConsistency(head.Checkpoint, t.Path))
 }
 
-func (f filed) exhibit(l Logged, p Policy, now time.Time) (did.SCID, Exhibit, error) {
+func (f filed) exhibit(l Logged, p Policy, now time.Time, fresh Lists) (did.SCID, Exhibit, error) {
 	c, err := vc.Parse(l.Credential)
 	if err != nil {
 		return "", Exhibit{}, err
@@ -122,6 +128,9 @@ func (f filed) exhibit(l Logged, p Policy, now time.Time) (did.SCID, Exhibit, er
 		return "", Exhibit{}, errors.New("the issuer's feed does not record it")
 	}
 	e.Facts = ListFacts(c, func(url string) (vc.List, error) {
+		if fresh != nil {
+			return fresh(url, f.issuer)
+		}
 		if list, ok := f.lists[url]; ok {
 			return list, nil
 		}

@@ -12,5 +12,9 @@ const (
 	// MaxCredentials bounds the credentials that count from one issuer: the newest.
 	MaxCredentials = 64
 
+	// maxNeeds bounds the credentials that a policy requires, and maxConditions what it asks of each.
+	maxNeeds      = 16
+	maxConditions = 16
+
 	maxAgeSeconds = 100 * 365 * 86400
 )

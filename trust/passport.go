@@ -43,7 +43,7 @@ type Subject struct {
 
 // Report is a verdict with the agent that it is about.
 type Report struct {
-	Subject
+	Agent Subject `json:"agent"`
 	Verdict
 }
 
@@ -54,6 +54,14 @@ type Report struct {
 //
 // The error wraps ErrForged if any signed value has been changed.
 func Verify(passport []byte, policy Policy, now time.Time) (Report, error) {
+	return VerifyWith(passport, policy, now, nil)
+}
+
+// Lists supplies the status list at a URL, verified as that of issuer.
+type Lists func(url string, issuer vc.Issuer) (vc.List, error)
+
+// VerifyWith is Verify with fresh status lists in place of those in the file.
+func VerifyWith(passport []byte, policy Policy, now time.Time, fresh Lists) (Report, error) {
 	if err := policy.Check(); err != nil {
 		return Report{}, fmt.Errorf("policy: %w", err)
 	}
@@ -61,13 +69,13 @@ func Verify(passport []byte, policy Policy, now time.Time) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	subject, evidence, err := p.open(policy, now)
+	subject, evidence, err := p.open(policy, now, fresh)
 	if _, early := errors.AsType[*did.FutureError](err); early {
 		return Report{}, err
 	} else if err != nil {
 		return Report{}, fmt.Errorf("%w: %w", ErrForged, err)
 	}
-	return Report{Subject: subject, Verdict: policy.Judge(evidence, now)}, nil
+	return Report{Agent: subject, Verdict: policy.Judge(evidence, now)}, nil
 }
 
 func parsePassport(data []byte) (p Passport, err error) {
@@ -95,7 +103,7 @@ func IsPassport(data []byte) bool {
 }
 
 // open checks every signature and proof in p.
-func (p Passport) open(policy Policy, now time.Time) (Subject, Evidence, error) {
+func (p Passport) open(policy Policy, now time.Time, fresh Lists) (Subject, Evidence, error) {
 	agent, err := did.VerifyIdentity([]byte(p.AgentLog), now)
 	if err != nil {
 		return Subject{}, Evidence{}, fmt.Errorf("agent_log: %w", err)
@@ -105,7 +113,7 @@ func (p Passport) open(policy Policy, now time.Time) (Subject, Evidence, error) 
 	e := Evidence{Agent: agent.SCID, Facts: Facts{Unknown: "the passport has no unexpired registration of the agent's key by its home node"}}
 	introductions := map[did.SCID][]Exhibit{}
 	for i, dossier := range p.Issuers {
-		filed, err := dossier.open(policy, now)
+		filed, err := dossier.open(policy, now, fresh)
 		if err != nil {
 			return Subject{}, Evidence{}, fmt.Errorf("issuers[%d]: %w", i, err)
 		}

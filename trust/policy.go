@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/surety-network/surety/trust/did"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // DefaultMaxAge is how old an issuer's last word may be, unless a policy says otherwise.
@@ -30,6 +31,14 @@ type Policy struct {
 	WarningsFrom   []string            `json:"warnings_from,omitzero" doc:"Nodes whose warning about an agent or its issuer counts as a suspension."`
 }
 
+// ParsePolicy reads a policy's file: JSON, with or without comments, or YAML.
+func ParsePolicy(data []byte) (p Policy, err error) {
+	if err := settings.Unmarshal(data, &p); err != nil {
+		return Policy{}, err
+	}
+	return p, p.Check()
+}
+
 // Trusting returns the policy that believes these issuers about everything.
 func Trusting(issuers ...string) Policy {
 	return Policy{TrustedIssuers: map[string][]string{AnyType: issuers}}
@@ -46,8 +55,12 @@ type Introducer struct {
 // Require is what a policy asks of an agent.
 type Require struct {
 	Level        int      `json:"level,omitzero" doc:"The least level that is accepted."`
-	OwnerCountry []string `json:"owner_country,omitzero" doc:"An owner counts only from one of these countries (ISO 3166-1 alpha-2)."`
+	OwnerCountry []string `json:"owner_country,omitzero" doc:"The owner must be verified, and from one of these countries (ISO 3166-1 alpha-2)."`
+	Credentials  []Need   `json:"credentials,omitzero"`
 }
+
+// Anything reports whether r asks for more than a good status.
+func (r Require) Anything() bool { return r.Level+len(r.OwnerCountry)+len(r.Credentials) > 0 }
 
 // Thresholds are what a reputation needs to count.
 type Thresholds struct {
@@ -90,6 +103,8 @@ func (p Policy) Check() error {
 		return fmt.Errorf("max_age_seconds must be from 1 to %d", int64(maxAgeSeconds))
 	case p.Require.Level < 0 || p.Require.Level > MaxLevel:
 		return fmt.Errorf("require.level must be from 0 to %d", MaxLevel)
+	case len(p.Require.Credentials) > maxNeeds:
+		return fmt.Errorf("require.credentials has at most %d entries", maxNeeds)
 	case age < 0 || calls < 0 || rate < 0 || rate > 1:
 		return errors.New("reputation takes no negative number, and a max_error_rate from 0 to 1")
 	case p.Witnesses.Required < 0 || p.Witnesses.Required > n:
@@ -101,12 +116,17 @@ func (p Policy) Check() error {
 			return fmt.Errorf("require.owner_country: %w", err)
 		}
 	}
+	for _, need := range p.Require.Credentials {
+		if err := need.check(); err != nil {
+			return err
+		}
+	}
 	for _, i := range p.Introducers {
 		if i.Depth < 0 || i.Depth > MaxDepth || len(i.Scope) == 0 || len(i.Scope) > MaxNamed {
 			return fmt.Errorf("introducers: each has a depth from 1 to %d and a scope, which may be [%q]", MaxDepth, AnyType)
 		}
 	}
-	if len(p.issuerRefs()) > MaxNamed {
+	if max(len(p.TrustedIssuers), len(p.issuerRefs())) > MaxNamed {
 		return fmt.Errorf("trusted_issuers names more than %d identities", MaxNamed)
 	}
 	return errors.Join(
@@ -136,9 +156,12 @@ func (p Policy) MaxAge() time.Duration {
 
 // Trusts reports whether p itself names issuer, a DID or an SCID, for credentials of this type.
 func (p Policy) Trusts(issuer, credentialType string) bool {
-	refs, own := p.TrustedIssuers[credentialType]
-	if !own {
-		refs, own = p.TrustedIssuers[credentialType+"Credential"]
+	var refs []string
+	own := false
+	for spelt, issuers := range p.TrustedIssuers {
+		if sameType(spelt, credentialType) {
+			refs, own = append(refs, issuers...), true
+		}
 	}
 	if !own {
 		refs = p.TrustedIssuers[AnyType]

@@ -6,6 +6,7 @@ package trust
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,12 +37,13 @@ type Exhibit struct {
 
 // Verdict says how far a policy lets an agent be believed, and why.
 type Verdict struct {
-	Accepted bool `json:"accepted" doc:"The status is good, a trusted issuer vouches for the agent, and it has the level that the policy requires."`
+	Accepted bool `json:"accepted" doc:"The status is good, a trusted issuer vouches for the agent, and it has all that the policy requires."`
 	Level    int  `json:"level" doc:"0: nothing proven. 1: domain. 2: and owner. 3: and a clean scan and reputation."`
 	Standing
 	Deprecated   *Deprecation  `json:"deprecated,omitzero"`
 	Attestations []Attestation `json:"attestations"`
 	Missing      []string      `json:"missing_for_next_level"`
+	Unmet        []string      `json:"unmet,omitempty" doc:"Why an agent whose status is good is not accepted."`
 }
 
 // Attestation says what became of one credential.
@@ -64,45 +66,91 @@ type Attestation struct {
 // Judge applies p to the evidence. Of each type, the newest valid credential
 // from a trusted issuer counts, if its claims meet p.
 func (p Policy) Judge(e Evidence, now time.Time) Verdict {
-	v := Verdict{Standing: p.Standing(e.Facts, now), Attestations: make([]Attestation, len(e.Credentials))}
-	credentials, newest := make([]vc.Verified, len(e.Credentials)), map[string]int{}
+	h := hearing{policy: p, now: now, credentials: make([]vc.Verified, len(e.Credentials))}
+	h.Standing, h.Attestations = p.Standing(e.Facts, now), make([]Attestation, len(e.Credentials))
 	for i, exhibit := range e.Credentials {
-		c, a := p.weigh(e, exhibit, now)
-		if a.Reason == "" {
-			a.Reason = "a newer credential of its type counts in its place"
-			if best, ok := newest[a.Type]; !ok || !c.From().Before(credentials[best].From()) {
-				newest[a.Type] = i
-			}
+		if h.credentials[i], h.Attestations[i] = p.weigh(e, exhibit, now); h.Attestations[i].Reason == "" {
+			h.sound = append(h.sound, i)
 		}
-		credentials[i], v.Attestations[i] = c, a
 	}
 	if e.Foreign != "" {
-		v.Standing = standingOf(v.Attestations)
+		h.Standing = standingOf(h.Attestations)
 	}
-	for _, i := range newest {
-		if a := &v.Attestations[i]; v.Status != Good {
-			a.Reason = "the agent's status is " + string(v.Status)
-		} else if err := p.meets(credentials[i], now); err != nil {
-			a.Reason = err.Error()
-		} else {
-			a.Counted, a.Reason, v.AsOf, v.Accepted = true, "", earlier(v.AsOf, a.AsOf), true
+	if h.Status != Good {
+		for _, i := range h.sound {
+			h.Attestations[i].Reason = "the agent's status is " + string(h.Status)
+		}
+		h.Missing = []string{"the status good"}
+		return h.Verdict
+	}
+	counted := h.countNewest()
+	if d, err := vc.Read[Deprecation](counted[TypeDeprecation]); err == nil {
+		h.Deprecated = &d
+	}
+	counts := func(credentialType string) bool { _, ok := counted[credentialType]; return ok }
+	h.Level, h.Missing = level(counts)
+	h.require(len(counted) > 0, counts(TypeOwnerVerified))
+	h.Accepted = len(h.Unmet) == 0
+	return h.Verdict
+}
+
+// hearing is a verdict in the making.
+type hearing struct {
+	Verdict
+	policy      Policy
+	now         time.Time
+	credentials []vc.Verified // beside Attestations
+	sound       []int         // those that are valid and from a trusted issuer
+}
+
+// countNewest returns, by type, the credentials that count.
+func (h *hearing) countNewest() map[string]vc.Verified {
+	slices.SortStableFunc(h.sound, func(a, b int) int { return h.credentials[a].From().Compare(h.credentials[b].From()) })
+	slices.Reverse(h.sound)
+	counted, seen := map[string]vc.Verified{}, map[string]bool{}
+	for _, i := range h.sound {
+		c := h.credentials[i]
+		if seen[c.Type()] {
+			h.Attestations[i].Reason = "a newer credential of its type counts in its place"
+		} else if seen[c.Type()] = true; h.count(i, h.policy.meets(c, h.now)) {
+			counted[c.Type()] = c
 		}
 	}
-	if v.Status != Good {
-		v.Missing = []string{"the status good"}
-		return v
+	return counted
+}
+
+// count marks a credential as counted, unless there is an objection to it.
+func (h *hearing) count(i int, objection error) bool {
+	a := &h.Attestations[i]
+	if a.Counted, a.Reason = objection == nil, ""; a.Counted {
+		h.AsOf = earlier(h.AsOf, a.AsOf)
+	} else {
+		a.Reason = objection.Error()
 	}
-	if i, ok := newest[TypeDeprecation]; ok {
-		if d, err := vc.Read[Deprecation](credentials[i]); err == nil {
-			v.Deprecated = &d
+	return a.Counted
+}
+
+// require notes each thing that the policy asks for and the agent lacks.
+func (h *hearing) require(vouched, ownerCounts bool) {
+	r := h.policy.Require
+	lacks := func(format string, args ...any) { h.Unmet = append(h.Unmet, fmt.Sprintf(format, args...)) }
+	if !vouched {
+		lacks("no credential from a trusted issuer counts")
+	}
+	if h.Level < r.Level {
+		lacks("its level is %d, and the policy requires %d", h.Level, r.Level)
+	}
+	if len(r.OwnerCountry) > 0 && !ownerCounts {
+		lacks("the policy requires a verified owner from one of %v", r.OwnerCountry)
+	}
+	for _, need := range r.Credentials {
+		at := slices.IndexFunc(h.sound, func(i int) bool { return need.picks(h.credentials[i]) })
+		if at < 0 {
+			lacks("%s: no valid one from a trusted issuer fits the policy", need.Type)
+		} else if i := h.sound[at]; !h.count(i, cmp.Or(h.policy.meets(h.credentials[i], h.now), need.holds(h.credentials[i]))) {
+			lacks("%s: %s", need.Type, h.Attestations[i].Reason)
 		}
 	}
-	v.Level, v.Missing = level(func(credentialType string) bool {
-		i, ok := newest[credentialType]
-		return ok && v.Attestations[i].Counted
-	})
-	v.Accepted = v.Accepted && v.Level >= p.Require.Level
-	return v
 }
 
 // weigh leaves the attestation's reason empty if the credential can count.

@@ -82,7 +82,8 @@ func TestLevels(t *testing.T) {
 			v := c.policy.Judge(c.evidence, noon())
 			require.Equal(t, c.level, v.Level)
 			require.Equal(t, c.missing, v.Missing)
-			require.Equal(t, c.policy.TrustedIssuers != nil, v.Accepted)
+			require.Equal(t, name != "nobody trusted" && name != "other country", v.Accepted)
+			require.Equal(t, v.Accepted, v.Unmet == nil)
 			reasons := ""
 			for _, a := range v.Attestations {
 				require.Equal(t, a.Reason == "", a.Counted)

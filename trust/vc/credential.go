@@ -203,6 +203,15 @@ func (p Parsed) Until() time.Time { return p.c.ValidUntil }
 // Status returns the credential's status entries.
 func (p Parsed) Status() []StatusEntry { return p.c.Status }
 
+// Claim returns the canonical JSON at a dotted path in the credential's subject, or nil.
+func (v Verified) Claim(path string) jsontext.Value {
+	value := v.c.Subject
+	for name := range strings.SplitSeq(path, ".") {
+		_, value = canon.Cut(value, name)
+	}
+	return value
+}
+
 // Claims returns the credential's subject, to be signed again under another name.
 func (v Verified) Claims() Claims { return rawClaims{v.Type(), v.c.Subject} }
 
