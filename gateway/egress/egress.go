@@ -59,6 +59,7 @@ func New(allowPrivate bool) *Client {
 		TLSHandshakeTimeout:    dialTimeout,
 		MaxResponseHeaderBytes: maxHeader,
 		MaxIdleConns:           maxIdle,
+		MaxIdleConnsPerHost:    maxIdle,
 		IdleConnTimeout:        Timeout,
 	}
 	c.Client = &http.Client{
@@ -69,6 +70,12 @@ func New(allowPrivate bool) *Client {
 		},
 	}
 	return c
+}
+
+// Streaming returns the client without its cap on time, for a session that
+// lasts as long as an authenticated caller keeps it open.
+func (c *Client) Streaming() *http.Client {
+	return &http.Client{Transport: c.Transport, CheckRedirect: c.CheckRedirect}
 }
 
 // AllowsPrivate reports whether plain http and private addresses are admitted.

@@ -18,19 +18,16 @@ func (i *Issuer) Issue(tx *store.Tx, agent did.SCID, claims vc.Claims, validity 
 	if err != nil {
 		return nil, err
 	}
-	at, err := drawSlot(tx)
+	next, err := i.Author.Next(tx)
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	draft := vc.Draft{Issuer: id.DID(), Claims: claims, From: now, Until: now.Add(validity), Status: i.statusEntries(at)}
+	now, at := time.Now(), i.slotOf(next+uint64(len(entries)))
+	draft := vc.Draft{Issuer: id.DID(), Claims: claims, From: now, Until: now.Add(validity), Status: i.statusEntries(ListsPath, at)}
 	data, err := draft.Sign(signer)
 	if err != nil {
 		return nil, err
 	}
 	e := feed.Entry{Kind: feed.KindCredential, Subject: string(agent), CID: canon.Sum(data), Until: draft.Until.Unix()}
-	return data, errors.Join(
-		slots.Put(tx, at.key(), slotUse{Agent: agent, CID: e.CID}),
-		i.Feeds.PutRecord(tx, id.SCID, data),
-		i.Author.Append(tx, now, append(entries, e)...))
+	return data, errors.Join(i.Feeds.PutRecord(tx, id.SCID, data), i.Author.Append(tx, now, append(entries, e)...))
 }

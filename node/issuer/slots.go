@@ -1,54 +1,43 @@
 package issuer
 
 import (
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"strconv"
 
-	"github.com/surety-network/surety/store"
-	"github.com/surety-network/surety/trust/canon"
-	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/vc"
 )
 
-// Each credential gets a random index in the current status list, so that the
-// index tells nothing of when it was issued. A list rolls over while it still
-// has room, which keeps the draw quick.
-const (
-	slotsPerList = vc.ListSize / 4 * 3
-
-	slots      = store.Table[slotUse]("issuer-slot")
-	slotCounts = store.Table[int]("issuer-slots")
-)
-
-type slot struct{ list, index int }
-
-type slotUse struct {
-	Agent did.SCID  `json:"agent"`
-	CID   canon.CID `json:"cid"`
+// slot is a credential's place in the status lists. It follows from its index in
+// the feed, so lists roll over by themselves, and a node that got its feed back
+// from peers knows every slot again.
+type slot struct {
+	list uint64
+	bit  int
 }
 
-func (s slot) key() string { return fmt.Sprintf("%d/%06d", s.list, s.index) }
-
-func drawSlot(tx *store.Tx) (slot, error) {
-	drawn, _, err := slotCounts.Get(tx, "drawn")
-	s := slot{list: drawn / slotsPerList}
-	for taken := true; taken && err == nil; {
-		var random [4]byte
-		rand.Read(random[:])
-		s.index = int(binary.BigEndian.Uint32(random[:]) % vc.ListSize)
-		_, taken, err = slots.Get(tx, s.key())
+// slotOf shuffles the indexes within a list, so that a credential does not show
+// when it was issued. Each round of the Feistel network permutes the 17 bits.
+func (i *Issuer) slotOf(index uint64) slot {
+	const lowBits, highBits, rounds = 8, 9, 6
+	list, x := index/vc.ListSize, uint32(index%vc.ListSize)
+	seed := binary.BigEndian.AppendUint64([]byte(i.Feeds.Self()), list)
+	for round := range byte(rounds) {
+		low, high := x%(1<<lowBits), x>>lowBits
+		sum := sha256.Sum256(append(seed, round, byte(low)))
+		x = low<<highBits | (high^binary.BigEndian.Uint32(sum[:]))%(1<<highBits)
 	}
-	if err != nil {
-		return s, err
-	}
-	return s, slotCounts.Put(tx, "drawn", drawn+1)
+	return slot{list: list, bit: int(x)}
 }
 
-func (i *Issuer) statusEntries(s slot) (entries []vc.StatusEntry) {
+// statusEntries points to a slot in the lists beneath a path of the node's API.
+func (i *Issuer) statusEntries(path string, s slot) (entries []vc.StatusEntry) {
 	for _, purpose := range []string{vc.Revocation, vc.Suspension} {
-		entries = append(entries, vc.NewStatusEntry(purpose, i.URL("status", purpose, strconv.Itoa(s.list)), s.index))
+		entries = append(entries, vc.NewStatusEntry(purpose, i.listURL(path, purpose, s.list), s.bit))
 	}
 	return entries
+}
+
+func (i *Issuer) listURL(path, purpose string, list uint64) string {
+	return i.URL(path, purpose, strconv.FormatUint(list, 10))
 }
