@@ -21,6 +21,8 @@ const (
 	Replayed     Cause = "replayed"
 	NotTrusted   Cause = "not_trusted"
 	Blocked      Cause = "blocked"
+	Unqualified  Cause = "unqualified" // its credentials fall short of the policy or the grant
+	Withheld     Cause = "withheld"    // the agent that it calls may not be called now
 	TooLarge     Cause = "too_large"
 	Unavailable  Cause = "unavailable"
 )
@@ -46,6 +48,8 @@ func (c Cause) codes() (status, code int) {
 		return http.StatusNotFound, -32001
 	case Unsigned, BadSignature, Replayed:
 		return http.StatusUnauthorized, -32003
+	case Withheld:
+		return http.StatusForbidden, -32004
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge, -32600
 	case Unavailable:
