@@ -2,19 +2,25 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
+	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/registry"
-	"github.com/surety-network/surety/trust/scan"
+	"github.com/surety-network/surety/trust/agentcard"
 )
 
 func (a *app) agentCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "agent", Short: "Register agents and earn their credentials"}
-	cmd.AddCommand(a.agentRegister(), a.agentList(),
+	cmd.AddCommand(a.agentRegister(), a.agentList(), a.agentTest(), a.agentVerifyOwner(), a.agentDeprecate(),
+		agentAction("reputation", "Have the agent's traffic at the gateway certified", a.agentReputation),
 		agentAction("domain-check", "Prove the agent's domain", a.agentDomainCheck),
 		agentAction("scan", "Have the agent's MCP server scanned", a.agentScan),
 		agentAction("export", "Save the keys that the node keeps for an agent registered by token", a.agentExport))
@@ -30,17 +36,25 @@ func agentAction(name, short string, run func(ctx context.Context, agent string)
 
 func (a *app) agentRegister() *cobra.Command {
 	var req registry.Request
+	var card, key string
 	cmd := &cobra.Command{
-		Use: "register NAME", Short: "Make an agent's keys here and register it", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			req.Name = args[0]
-			r, err := a.owner().Register(cmd.Context(), req)
+		Use: "register (NAME | --card FILE)", Short: "Make an agent's keys here and register it", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if req.Name = strings.Join(args, ""); card == "" && req.Name == "" {
+				return errors.New("give the agent's NAME, or --card FILE")
+			}
+			if req.Card, req.PublicKey, err = readCard(card, key); err != nil {
+				return err
+			}
+			r, err := a.owner().Enrol(cmd.Context(), req)
 			if err != nil {
 				return err
 			}
 			return a.show(r, func() {
 				a.say("Registered %s.\nid    %s\ndid   %s", r.Name, r.ID, r.DID)
-				a.sayFiles(r.Files)
+				if r.AgentFile != "" {
+					a.sayFiles(r.Files)
+				}
 				if r.Challenge != nil {
 					a.say("\nTo prove its domain, serve this line at %s\n  %s\nand run: surety agent domain-check %s", r.Challenge.URL, r.Challenge.Content, r.ID)
 				}
@@ -50,7 +64,24 @@ func (a *app) agentRegister() *cobra.Command {
 	cmd.Flags().StringVar(&req.MCPURL, "mcp-url", "", "`URL` of the agent's MCP server, if it has one")
 	cmd.Flags().StringVar(&req.Owner.Name, "owner", "", "owner's name; it stays on the node")
 	cmd.Flags().StringVar(&req.Owner.Contact, "contact", "", "how to reach the owner; it stays on the node")
+	cmd.Flags().StringVar(&card, "card", "", "`FILE` with the agent's signed card, or a newer one of a known agent")
+	cmd.Flags().StringVar(&key, "card-key", "", "`FILE` with the public key of an A2A card that does not carry it")
 	return cmd
+}
+
+// readCard returns a card and its key, either of which may be left out, as JSON.
+func readCard(cardFile, keyFile string) (card, key jsontext.Value, err error) {
+	if cardFile != "" {
+		if card, err = readFile(cardFile, agentcard.MaxSize); err == nil && !card.IsValid() {
+			err = fmt.Errorf("%s is not JSON", cardFile)
+		}
+	}
+	if keyFile != "" && err == nil {
+		if key, err = readFile(keyFile, agentcard.MaxSize); err == nil && key.Kind() != '{' {
+			key, err = json.Marshal(string(key))
+		}
+	}
+	return card, key, err
 }
 
 func (a *app) sayFiles(files client.Files) {
@@ -83,37 +114,12 @@ func (a *app) agentList() *cobra.Command {
 }
 
 // askHome posts to one of an agent's routes at its home node.
-func askHome[Out any](ctx context.Context, a *app, agent, route string) (out Out, err error) {
+func askHome[Out any](ctx context.Context, a *app, agent, route string, body any) (out Out, err error) {
 	home, id, err := a.owner().Home(agent)
 	if err != nil {
 		return out, err
 	}
-	return client.Post[Out](ctx, home, client.AgentPath(id, route), nil)
-}
-
-func (a *app) agentDomainCheck(ctx context.Context, agent string) error {
-	checked, err := askHome[registry.DomainChecked](ctx, a, agent, "domain-check")
-	if err != nil {
-		return err
-	}
-	return a.show(checked, func() { a.say("The domain is proven.") })
-}
-
-func (a *app) agentScan(ctx context.Context, agent string) error {
-	scanned, err := askHome[registry.Scanned](ctx, a, agent, "scan")
-	if err != nil {
-		return err
-	}
-	err = a.show(scanned, func() {
-		a.say("Scanned %d tools: %s.", scanned.Report.Tools, scanned.Report.Result)
-		for _, finding := range scanned.Report.Findings {
-			a.say("  %s", finding)
-		}
-	})
-	if err == nil && scanned.Report.Result == scan.Block {
-		err = errNo
-	}
-	return err
+	return client.Post[Out](ctx, home, client.AgentPath(id, route), body)
 }
 
 func (a *app) agentExport(ctx context.Context, agent string) error {

@@ -2,9 +2,12 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/time/rate"
 
 	"github.com/surety-network/surety/node/problem"
@@ -13,6 +16,7 @@ import (
 	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/did"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // AgentRef is the input of a route under /v1/agents/ID.
@@ -38,19 +42,56 @@ type agentRoutes struct {
 	registry *registry.Registry
 	verifier *verifier.Verifier
 	open     *rate.Limiter // registrations without a token
-	checks   *rate.Limiter // checks that owners ask for, each of which fetches and signs
+	checks   *rate.Limiter // what owners ask for, each of which signs and may fetch
 }
 
 // MountAgents adds registration and the checks that earn credentials.
 func (a *API) MountAgents(r *registry.Registry, v *verifier.Verifier) {
 	routes := agentRoutes{registry: r, verifier: v, open: rate.NewLimiter(rate.Every(time.Second), 200), checks: rate.NewLimiter(5, 200)}
-	Route(a.Public, "POST /v1/agents", "Register an agent (admin or registration token)", routes.register, Created)
+	Route(a.Public, "POST /v1/agents", "Register an agent, by name or by a signed card (admin or registration token)", routes.register, Created)
 	Route(a.Admin, "GET /v1/agents", "List this node's agents", routes.list)
 	Route(a.Public, "POST /v1/agents/{id}/domain-check", "Prove the agent's domain (owner's token)", check(routes, r.CheckDomain))
-	Route(a.Public, "POST /v1/agents/{id}/scan", "Scan the agent's MCP server (owner's token)", check(routes, r.Scan))
+	Route(a.Public, "POST /v1/agents/{id}/scan", "Scan the agent's MCP servers and attest its card (owner's token)", check(routes, r.Scan))
+	Route(a.Public, "POST /v1/agents/{id}/reputation", "Certify the agent's traffic at the gateway (owner's token)", check(routes, r.Reputation))
+	Route(a.Public, "POST /v1/agents/{id}/deprecation", "Say that the agent is to be retired (owner's token)", forOwner(r, routes.checks, r.Deprecate))
+	Route(a.Admin, "POST /v1/admin/agents/{id}/owner-verified", "Certify who owns an agent of any node", routes.verifyOwner)
+	Route(a.Admin, "POST /v1/admin/introductions", "Introduce another node as an issuer, or withdraw that",
+		func(ctx context.Context, in *Body[registry.Introduction]) (registry.Certified, error) {
+			return r.Introduce(ctx, in.Body)
+		})
 }
 
-func (routes agentRoutes) register(ctx context.Context, in *Body[registry.Request]) (registry.Registered, error) {
+// registration is a request, or else a card, whose members are its own.
+type registration struct {
+	_ struct{} `additionalProperties:"true"`
+	registry.Request
+	// These are Xonta's, and have no effect.
+	SLA    jsontext.Value `json:"sla_ms,omitzero" hidden:"true"`
+	Level  jsontext.Value `json:"level,omitzero" hidden:"true"`
+	Signed jsontext.Value `json:"require_signed_callers,omitzero" hidden:"true"`
+}
+
+type registerInput struct {
+	Body    registration
+	RawBody []byte
+}
+
+func (in *registerInput) request() (registry.Request, error) {
+	text, err := settings.Text(in.RawBody)
+	var members map[string]jsontext.Value
+	if err = errors.Join(err, json.Unmarshal(text, &members)); err != nil {
+		return registry.Request{}, problem.New(http.StatusBadRequest, "%v", err)
+	}
+	if members["agent"] != nil || members["signatures"] != nil {
+		return registry.Request{Card: append(jsontext.Value(nil), text...)}, nil
+	}
+	if bad, ok := errors.AsType[*json.SemanticError](json.Unmarshal(text, new(registration), json.RejectUnknownMembers(true))); ok {
+		return registry.Request{}, problem.Invalid(bad.JSONPointer.LastToken(), "a registration has no such field, and a card needs its signature")
+	}
+	return in.Body.Request, nil
+}
+
+func (routes agentRoutes) register(ctx context.Context, in *registerInput) (registry.Registered, error) {
 	who := caller(ctx)
 	switch tokens := who.api.tokens; {
 	case who.admin || who.holds(tokens.Registration):
@@ -59,21 +100,40 @@ func (routes agentRoutes) register(ctx context.Context, in *Body[registry.Reques
 	case !routes.open.Allow():
 		return registry.Registered{}, errBusy
 	}
-	return routes.registry.Register(ctx, in.Body)
+	req, err := in.request()
+	if err != nil {
+		return registry.Registered{}, err
+	}
+	return routes.registry.Register(ctx, req)
 }
 
 var errBusy = problem.New(http.StatusTooManyRequests, "this node has had too many such requests; try again in a minute")
 
-func check[Out any](routes agentRoutes, run func(context.Context, feeds.Agent) (Out, error)) func(context.Context, *AgentRef) (Out, error) {
-	return func(ctx context.Context, in *AgentRef) (out Out, err error) {
-		agent, err := owned(ctx, routes.registry, in.ID)
+// about is the input of a route under /v1/agents/ID whose body may be left out.
+type about[T any] struct {
+	AgentRef
+	Body T `required:"false"`
+}
+
+// forOwner makes a route for an agent's owner, within an allowance, or for the operator.
+func forOwner[In, Out any](r *registry.Registry, allowance *rate.Limiter, run func(context.Context, feeds.Agent, In) (Out, error)) func(context.Context, *about[In]) (Out, error) {
+	return func(ctx context.Context, in *about[In]) (out Out, err error) {
+		agent, err := owned(ctx, r, in.ID)
+		if err == nil {
+			err = allow(ctx, allowance)
+		}
 		if err != nil {
 			return out, err
 		}
-		if !caller(ctx).admin && !routes.checks.Allow() {
-			return out, errBusy
-		}
-		return run(ctx, agent)
+		return run(ctx, agent, in.Body)
+	}
+}
+
+// check is forOwner for a route that takes no body.
+func check[Out any](routes agentRoutes, run func(context.Context, feeds.Agent) (Out, error)) func(context.Context, *AgentRef) (Out, error) {
+	handle := forOwner(routes.registry, routes.checks, func(ctx context.Context, agent feeds.Agent, _ struct{}) (Out, error) { return run(ctx, agent) })
+	return func(ctx context.Context, in *AgentRef) (Out, error) {
+		return handle(ctx, &about[struct{}]{AgentRef: *in})
 	}
 }
 
@@ -89,6 +149,19 @@ func owned(ctx context.Context, r *registry.Registry, ref string) (feeds.Agent, 
 		err = who.refuse("the agent's owner_token")
 	}
 	return agent, err
+}
+
+type ownerInput struct {
+	AgentRef
+	Body registry.OwnerCheck
+}
+
+func (routes agentRoutes) verifyOwner(ctx context.Context, in *ownerInput) (registry.Certified, error) {
+	agent, _, err := routes.registry.Find(in.ID)
+	if err != nil {
+		return registry.Certified{}, err
+	}
+	return routes.registry.VerifyOwner(ctx, agent, in.Body)
 }
 
 type listInput struct {

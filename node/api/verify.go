@@ -1,119 +1,133 @@
 package api
 
 import (
+	"cmp"
 	"context"
-	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/time/rate"
 
 	"github.com/surety-network/surety/node/problem"
 	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/node/verifier"
-	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust"
-	"github.com/surety-network/surety/trust/did"
 )
 
 // VerifyRequest asks for a verdict.
 type VerifyRequest struct {
-	Agent  string        `json:"agent" minLength:"1" maxLength:"1024" doc:"The id or DID of an agent of any node."`
-	Policy *trust.Policy `json:"policy,omitzero" doc:"Default: this node's, which trusts only itself."`
-}
-
-// Subject names an agent, always with its issuer.
-type Subject struct {
-	ID     did.SCID `json:"id"`
-	DID    string   `json:"did,omitzero"`
-	Name   string   `json:"name,omitzero"`
-	Issuer string   `json:"issuer,omitzero" doc:"The DID of its home node."`
+	Agent       string           `json:"agent" minLength:"1" maxLength:"2000" doc:"The id or DID of an agent of any node, the name or proven URL of one of this node's, or a did:web or did:key."`
+	Policy      *trust.Policy    `json:"policy,omitzero" doc:"Default: this node's, which trusts only itself unless its operator gave one."`
+	Credentials []jsontext.Value `json:"credentials,omitempty" maxItems:"20" doc:"Credentials that no feed records, such as those of did:web and did:key issuers."`
 }
 
 // Verified is a verdict on an agent.
 type Verified struct {
-	Agent      Subject `json:"agent"`
-	Registered bool    `json:"registered"`
-	trust.Verdict
+	trust.Report
+	Registered bool `json:"registered" doc:"A feed held here records the agent."`
 }
 
 // Passport is the credentials about one agent.
 type Passport struct {
-	Subject
+	trust.Subject
 	trust.Standing
-	Credentials []jsontext.Value `json:"credentials" doc:"Those that are neither expired nor withdrawn, as signed."`
+	Credentials []jsontext.Value `json:"credentials" doc:"Those of any issuer that are neither expired nor withdrawn, as signed."`
+}
+
+// ExportRequest asks for a passport's file.
+type ExportRequest struct {
+	Policy *trust.Policy `json:"policy,omitzero" doc:"The verifier's, if it names witnesses or introducers, whose word is then included."`
 }
 
 type verifyRoutes struct {
 	registry *registry.Registry
 	verifier *verifier.Verifier
+	heavy    *rate.Limiter // requests without a token that look into every feed, or sign
 }
 
-// MountVerify adds passports, verdicts and DID logs.
+// MountVerify adds verdicts and passports, also as MCP tools.
 func (a *API) MountVerify(r *registry.Registry, v *verifier.Verifier) {
-	routes := verifyRoutes{registry: r, verifier: v}
-	Route(a.Public, "POST /v1/verify", "Judge an agent of any node by a policy", routes.verify)
+	routes := verifyRoutes{registry: r, verifier: v, heavy: rate.NewLimiter(100, 1000)}
+	Route(a.Public, "POST /v1/verify", "Judge an agent of any node by a policy",
+		func(ctx context.Context, in *Body[VerifyRequest]) (Verified, error) {
+			return routes.verify(ctx, in.Body)
+		})
 	Route(a.Public, "GET /v1/agents/{id}/passport", "Get an agent's credentials", routes.passport)
-	a.Mux.HandleFunc("GET /.well-known/did.jsonl", serveLog(func(*http.Request) (*did.Identity, error) { return r.Issuer.Identity() }))
-	a.Mux.HandleFunc("GET /agents/{id}/did.jsonl", serveLog(func(req *http.Request) (*did.Identity, error) {
-		agent, _, err := r.Own(req.PathValue("id"))
+	Route(a.Public, "GET /v1/agents/{id}/export", "Get an agent's passport as one file that verifies offline",
+		func(ctx context.Context, in *AgentRef) (trust.Passport, error) {
+			return routes.export(ctx, &about[ExportRequest]{AgentRef: *in})
+		})
+	Route(a.Public, "POST /v1/agents/{id}/export", "Get that file with what a policy will ask for", routes.export)
+	a.mountTools(routes)
+}
+
+func checkPolicy(p *trust.Policy) error {
+	if p == nil {
+		return nil
+	}
+	if err := p.Check(); err != nil {
+		return problem.Invalid("policy", "%v", err)
+	}
+	return nil
+}
+
+func (routes verifyRoutes) verify(ctx context.Context, req VerifyRequest) (out Verified, err error) {
+	if err := checkPolicy(req.Policy); err != nil {
+		return out, err
+	}
+	if len(req.Credentials) > verifier.MaxPresented {
+		return out, problem.Invalid("credentials", "give at most %d", verifier.MaxPresented)
+	}
+	if !trust.IsForeign(req.Agent) {
+		agent, _, err := routes.registry.Find(req.Agent)
 		if err != nil {
-			return nil, err
+			return out, err
 		}
-		return r.Issuer.Feeds.AgentLog(agent)
-	}))
+		req.Agent = string(agent.ID)
+	}
+	out.Report, err = routes.verifier.Verify(ctx, req.Agent, req.Policy, req.Credentials...)
+	out.Registered = out.Agent.KeyID != ""
+	return out, err
 }
 
-func (routes verifyRoutes) verify(ctx context.Context, in *Body[VerifyRequest]) (Verified, error) {
-	if in.Body.Policy != nil {
-		if err := in.Body.Policy.Check(); err != nil {
-			return Verified{}, problem.Invalid("policy", "%v", err)
-		}
+// allow spends from an allowance, unless the request is the operator's.
+func allow(ctx context.Context, allowance *rate.Limiter) error {
+	if !caller(ctx).admin && !allowance.Allow() {
+		return errBusy
 	}
-	agent, _, err := routes.registry.Find(in.Body.Agent)
-	if err != nil {
-		return Verified{}, err
-	}
-	agent, verdict, err := routes.verifier.Verify(ctx, agent.ID, in.Body.Policy)
-	return Verified{Agent: routes.subject(agent), Registered: agent.DID != "", Verdict: verdict}, err
+	return nil
 }
 
-func (routes verifyRoutes) passport(ctx context.Context, in *AgentRef) (Passport, error) {
-	agent, facts, err := routes.registry.Find(in.ID)
+type passportInput struct {
+	AgentRef
+	Stock bool `query:"stock" doc:"Give copies of this node's credentials under its did:web or did:key, for verifiers that lack did:webvh."`
+}
+
+func (routes verifyRoutes) passport(ctx context.Context, in *passportInput) (p Passport, err error) {
+	if err := allow(ctx, routes.heavy); err != nil {
+		return p, err
+	}
+	agent, _, err := routes.registry.Find(in.ID)
 	if err != nil {
-		return Passport{}, err
+		return p, err
 	}
-	if !facts.Listed {
-		return Passport{}, problem.New(http.StatusNotFound, "no feed held here records agent %s", agent.ID)
+	if p.Credentials, err = routes.verifier.Credentials(ctx, agent.ID, in.Stock); err != nil {
+		return p, err
 	}
-	_, evidence, err := routes.verifier.Gather(ctx, agent.ID, routes.verifier.Policy)
-	if err != nil {
-		return Passport{}, err
-	}
-	p := Passport{Subject: routes.subject(agent)}
-	for _, e := range evidence.Credentials {
-		if jsontext.Value(e.Data).IsValid() && e.Facts.Revoked == nil && e.Facts.Suspended == nil {
-			p.Credentials = append(p.Credentials, e.Data)
-		}
-	}
-	_, p.Standing, err = routes.verifier.Standing(agent.ID)
+	agent, p.Standing, err = routes.verifier.Standing(agent.ID)
+	p.Subject = routes.verifier.Subject(agent)
 	return p, err
 }
 
-func (routes verifyRoutes) subject(agent feeds.Agent) Subject {
-	s := Subject{ID: agent.ID, DID: agent.DID, Name: agent.Name}
-	if issuer, _ := routes.registry.Issuer.Feeds.Identity(agent.Issuer); issuer != nil {
-		s.Issuer = issuer.DID()
+func (routes verifyRoutes) export(ctx context.Context, in *about[ExportRequest]) (p trust.Passport, err error) {
+	if err := cmp.Or(checkPolicy(in.Body.Policy), allow(ctx, routes.heavy)); err != nil {
+		return p, err
 	}
-	return s
-}
-
-func serveLog(find func(*http.Request) (*did.Identity, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		id, err := find(r)
-		if err != nil {
-			writeProblem(w, asProblem(r.Context(), err))
-			return
-		}
-		w.Header().Set("Content-Type", "text/jsonl")
-		_, _ = w.Write(id.Bytes()) // the client has gone
+	agent, _, err := routes.registry.Find(in.ID)
+	if err == nil && agent.Issuer == routes.registry.Issuer.Feeds.Self() {
+		err = routes.registry.Reregister(ctx, agent.ID)
 	}
+	if err != nil {
+		return p, err
+	}
+	return routes.verifier.Export(ctx, agent.ID, in.Body.Policy)
 }

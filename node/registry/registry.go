@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
@@ -29,44 +30,56 @@ import (
 )
 
 const (
-	day                  = 24 * time.Hour
-	registrationValidity = 365 * day
-
 	registrations = store.Table[Registration]("agent")
 	names         = store.Table[did.SCID]("agent-name") // by folded name; never freed
+
+	// TesterName is that of the agent with which the node tests others. Nobody else can take it.
+	TesterName = "surety-tester"
 )
 
 // Registration is what this node knows of an agent beyond its public feed.
 type Registration struct {
-	ID          did.SCID  `json:"id"`
-	MCPURL      string    `json:"mcp_url,omitzero"`
-	Owner       Owner     `json:"owner,omitzero"`
-	Registered  time.Time `json:"registered"`
-	TokenHash   []byte    `json:"token_hash"`
-	Challenge   string    `json:"challenge,omitzero"`
-	Fingerprint string    `json:"fingerprint,omitzero"` // of its tools, at the last scan
+	ID     did.SCID `json:"id"`
+	MCPURL string   `json:"mcp_url,omitzero"`
+	// Site is the URL whose host the owner is to prove: that on its card, or else MCPURL.
+	Site       string    `json:"site,omitzero"`
+	Owner      Owner     `json:"owner,omitzero"`
+	Registered time.Time `json:"registered"`
+	TokenHash  []byte    `json:"token_hash"`
+	Challenge  string    `json:"challenge,omitzero"`
+	Watched    bool      `json:"watched,omitzero"` // upkeep rechecks its servers
 }
 
 // Owner is how to reach an agent's owner. It stays on this node.
 type Owner struct {
-	Name    string `json:"name,omitzero" maxLength:"200"`
-	Contact string `json:"contact,omitzero" maxLength:"200"`
+	Name     string         `json:"name,omitzero" maxLength:"200"`
+	Contact  string         `json:"contact,omitzero" maxLength:"200"`
+	Telegram jsontext.Value `json:"telegram_chat_id,omitzero" doc:"Kept for the operator; the node sends nothing there."`
+	Webhook  string         `json:"webhook,omitzero" maxLength:"2000" doc:"Kept for the operator; the node sends nothing there."`
 }
 
 // Registry is the agents of one node.
 type Registry struct {
-	DB      *store.DB
-	Issuer  *issuer.Issuer
-	Egress  *egress.Client
-	Custody proof.SecretKey // derives the seeds of agents whose owners hold only a token
+	DB     *store.DB
+	Issuer *issuer.Issuer
+	Egress *egress.Client
+	// Custody derives the seeds of agents whose owners hold only a token, and
+	// the key under which owners' identifiers are hashed.
+	Custody proof.SecretKey
+
+	turns turns
+	tally tally
 }
 
 // Request asks for an agent to be registered.
 type Request struct {
-	Name   string `json:"name" minLength:"1" maxLength:"100" doc:"Unique on this node, and bound to the agent for good."`
+	Name   string `json:"name,omitzero" doc:"Unique on this node, and bound to the agent for good. Required, unless a card gives it."`
 	MCPURL string `json:"mcp_url,omitzero" maxLength:"2000" doc:"Its MCP endpoint. An agent that is only a client has none."`
 	Owner  Owner  `json:"owner,omitzero"`
 	DIDLog string `json:"did_log,omitzero" doc:"Its did.jsonl, if the owner holds the keys. Otherwise this node makes and keeps them."`
+
+	Card      jsontext.Value `json:"card,omitzero" doc:"A signed agent card, in place of name and mcp_url. A card may also be the whole body."`
+	PublicKey jsontext.Value `json:"public_key,omitzero" doc:"The key or JWK set of an A2A card that does not carry its key."`
 }
 
 // Registered is the answer to a Request.
@@ -74,43 +87,96 @@ type Registered struct {
 	ID         did.SCID   `json:"id"`
 	DID        string     `json:"did"`
 	Name       string     `json:"name"`
-	OwnerToken string     `json:"owner_token" doc:"Shown once; the node keeps only its hash."`
+	OwnerToken string     `json:"owner_token,omitzero" doc:"Shown once; the node keeps only its hash. A newer card of a known agent gets none."`
+	Gateway    string     `json:"gateway,omitzero" doc:"Where callers that the operator allows reach its server, once that is scanned."`
 	Challenge  *Challenge `json:"domain_challenge,omitzero"`
 }
 
 // Register adds an agent and issues its first credential.
 func (r *Registry) Register(ctx context.Context, req Request) (Registered, error) {
-	name := strings.TrimSpace(req.Name)
+	if len(req.Owner.Telegram) > feed.MaxText {
+		return Registered{}, problem.Invalid("owner.telegram_chat_id", "use at most %d bytes", feed.MaxText)
+	}
+	if req.Card != nil {
+		return r.registerCard(ctx, req)
+	}
+	name, endpoint := strings.TrimSpace(req.Name), strings.TrimSpace(req.MCPURL)
 	if err := checkName(name); err != nil {
 		return Registered{}, err
 	}
-	row := Registration{MCPURL: strings.TrimSpace(req.MCPURL), Owner: req.Owner, Registered: time.Now().UTC()}
-	if row.MCPURL != "" {
-		if err := r.Egress.Check(row.MCPURL); err != nil {
-			return Registered{}, problem.Invalid("mcp_url", "%v", err)
-		}
-		row.Challenge = "surety-challenge-" + rand.Text()
+	if err := r.Egress.Check(endpoint); err != nil && endpoint != "" {
+		return Registered{}, problem.Invalid("mcp_url", "%v", err)
 	}
-	id, err := r.identity(name, req.DIDLog)
+	return r.enrol(ctx, name, req.DIDLog, Registration{MCPURL: endpoint, Site: endpoint, Owner: req.Owner}, nil)
+}
+
+// enrol stores a new agent, and its card if it has one.
+func (r *Registry) enrol(ctx context.Context, name, log string, row Registration, card *heldCard) (Registered, error) {
+	id, err := r.identity(name, log)
 	if err != nil {
 		return Registered{}, err
 	}
-	row.ID = id.SCID
+	row.ID, row.Registered, row.Challenge = id.SCID, time.Now().UTC(), "surety-challenge-"+rand.Text()
 	token := row.newToken()
 	err = r.Issuer.Update(ctx, func(tx *store.Tx) error {
 		if err := claim(tx, name, id.SCID); err != nil {
 			return err
 		}
 		joined := feed.Entry{Kind: feed.KindAgent, Subject: string(id.SCID), Name: name, Log: string(id.Bytes())}
-		_, err := r.Issuer.Issue(tx, id.SCID, trust.Registration{ID: id.DID(), Name: name}, registrationValidity, joined)
-		return errors.Join(err, registrations.Put(tx, string(id.SCID), row))
+		claims := trust.Registration{ID: id.DID(), Name: name, KeyID: id.Current().SigningID}
+		_, err := r.Issuer.Issue(tx, id.SCID, claims, registrationValidity, joined)
+		if card != nil {
+			err = errors.Join(err, cards.Put(tx, string(id.SCID), *card))
+		}
+		return errors.Join(err, registrations.Put(tx, string(id.SCID), row), renewals.add(tx, id.SCID, row.Registered))
 	})
-	return Registered{ID: id.SCID, DID: id.DID(), Name: name, OwnerToken: token, Challenge: row.challenge()}, err
+	out := r.registered(row, id.DID(), name)
+	out.OwnerToken = token
+	return out, err
+}
+
+func (r *Registry) registered(row Registration, agentDID, name string) Registered {
+	out := Registered{ID: row.ID, DID: agentDID, Name: name}
+	if row.MCPURL != "" {
+		out.Gateway = r.Gateway(row.ID)
+	}
+	if row.Site != "" {
+		out.Challenge = new(row.challenge(row.Site))
+	}
+	return out
+}
+
+// Gateway returns the URL at which this node relays calls to an agent's server.
+func (r *Registry) Gateway(id did.SCID) string { return r.Issuer.URL("gw", string(id), "mcp") }
+
+// Tester returns the keys of the node's tester, which it registers at first need.
+func (r *Registry) Tester(ctx context.Context) (keys.Agent, error) {
+	defer r.turns.take(TesterName)()
+	_, known, err := names.Read(r.DB, TesterName)
+	if err == nil && !known {
+		_, err = r.enrol(ctx, TesterName, "", Registration{}, nil)
+	}
+	if err != nil {
+		return keys.Agent{}, err
+	}
+	agent, _, err := r.Find(TesterName)
+	if err != nil {
+		return keys.Agent{}, err
+	}
+	id, err := r.Issuer.Feeds.AgentLog(agent)
+	if err != nil {
+		return keys.Agent{}, err
+	}
+	signing, _, _ := r.Seed(TesterName).Secrets(id, TesterName)
+	return signing, nil
 }
 
 func checkName(name string) error {
 	if _, err := did.ParseSCID(name); err == nil || strings.HasPrefix(name, "did:") {
 		return problem.Invalid("name", "it looks like an id or a DID; choose a plain name")
+	}
+	if fold(name) == TesterName {
+		return problem.Field(http.StatusConflict, "name", "%s is the node's own tester; choose another", TesterName)
 	}
 	if name == "" || len(name) > feed.MaxText || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return problem.Invalid("name", "use 1 to %d bytes of visible text", feed.MaxText)
@@ -162,13 +228,16 @@ func (r *Registry) Seed(name string) keys.Seed {
 }
 
 // Find returns the agent that ref stands for: the id or DID of an agent of any
-// node, or the name of one of this node's. An id that no feed records gives
+// node, or the name or proven URL of one of this node's. An id that no feed records gives
 // facts that are not Listed, and no error.
 func (r *Registry) Find(ref string) (feeds.Agent, trust.Facts, error) {
 	id, err := did.ParseSCID(ref)
 	if err != nil {
 		var found bool
 		if id, found, err = names.Read(r.DB, fold(ref)); err == nil && !found {
+			id, found, err = proven.Read(r.DB, ref)
+		}
+		if err == nil && !found {
 			err = problem.New(http.StatusNotFound, "no agent here is named %.100q; an agent of another node goes by its id or DID", ref)
 		}
 	}
@@ -239,7 +308,10 @@ func (r *Registry) Reclaim() error {
 	})
 	for _, e := range joined {
 		if _, bound, readErr := names.Read(r.DB, fold(e.Name)); readErr != nil || !bound {
-			err = errors.Join(err, readErr, names.Write(r.DB, fold(e.Name), did.SCID(e.Subject)))
+			err = errors.Join(err, readErr, r.DB.Update(func(tx *store.Tx) error {
+				// The backup lacks its credentials too, so it is due for a new registration.
+				return errors.Join(names.Put(tx, fold(e.Name), did.SCID(e.Subject)), renewals.add(tx, did.SCID(e.Subject), time.Unix(0, 0)))
+			}))
 		}
 	}
 	return err

@@ -8,9 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/time/rate"
 
 	"github.com/surety-network/surety/exchange/directory"
+	"github.com/surety-network/surety/gateway/egress"
+	"github.com/surety-network/surety/gateway/resolve"
+	"github.com/surety-network/surety/node/issuer"
 	"github.com/surety-network/surety/p2p"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
@@ -20,18 +24,15 @@ import (
 	"github.com/surety-network/surety/trust/vc"
 )
 
-// Anyone may ask for a verdict, so what that makes the node fetch is bounded.
-const (
-	fetchTime   = 5 * time.Second
-	fetchRate   = 50
-	fetchBurst  = 200
-	maxExhibits = 64 // the newest, of each issuer
-)
-
 // Verifier judges agents.
 type Verifier struct {
 	// Policy is the node's own, and the default.
 	Policy trust.Policy
+	// Egress fetches others' documents and status lists.
+	Egress *egress.Client
+	// Issuer and Lists sign this node's part of an exported passport.
+	Issuer *issuer.Issuer
+	Lists  *issuer.Lists
 
 	db        *store.DB
 	feeds     *feeds.Feeds
@@ -45,7 +46,7 @@ type Verifier struct {
 func New(policy trust.Policy, db *store.DB, f *feeds.Feeds, network *p2p.Network, cards *directory.Directory) *Verifier {
 	v := &Verifier{db: db, feeds: f, network: network, cards: cards, fetches: rate.NewLimiter(fetchRate, fetchBurst), witnessed: newWitnessed()}
 	if v.Policy = policy; policy.TrustedIssuers == nil {
-		v.Policy.TrustedIssuers = map[string][]string{"*": {string(f.Self())}}
+		v.Policy.TrustedIssuers = trust.Trusting(string(f.Self())).TrustedIssuers
 	}
 	return v
 }
@@ -59,6 +60,15 @@ func (v *Verifier) Standing(id did.SCID) (feeds.Agent, trust.Standing, error) {
 	return agent, v.Policy.Standing(facts, time.Now()), err
 }
 
+// Subject names an agent with its issuer.
+func (v *Verifier) Subject(agent feeds.Agent) trust.Subject {
+	s := trust.Subject{ID: string(agent.ID), DID: agent.DID, Name: agent.Name, KeyID: agent.KeyID, Key: agent.Key}
+	if home, _ := v.feeds.Identity(agent.Issuer); home != nil { // without it, the status is unknown
+		s.Issuer = home.DID()
+	}
+	return s
+}
+
 // complete adds to an issuer's word what the policy's warners and witnesses say.
 func (v *Verifier) complete(facts *trust.Facts, p trust.Policy, issuer, agent did.SCID) (err error) {
 	if p.Witnesses.Required > 0 {
@@ -68,51 +78,123 @@ func (v *Verifier) complete(facts *trust.Facts, p trust.Policy, issuer, agent di
 	return err
 }
 
-// Verify judges an agent by a policy, or with nil by the node's own.
-func (v *Verifier) Verify(ctx context.Context, id did.SCID, policy *trust.Policy) (feeds.Agent, trust.Verdict, error) {
-	p := v.Policy
-	if policy != nil {
-		if p = *policy; p.TrustedIssuers == nil {
-			p.TrustedIssuers = v.Policy.TrustedIssuers
-		}
+// or returns a request's policy, completed by the node's own.
+func (v *Verifier) or(policy *trust.Policy) trust.Policy {
+	if policy == nil {
+		return v.Policy
 	}
-	agent, evidence, err := v.Gather(ctx, id, p)
-	return agent, p.Judge(evidence, time.Now()), err
+	p := *policy
+	if p.TrustedIssuers == nil {
+		p.TrustedIssuers = v.Policy.TrustedIssuers
+	}
+	return p
 }
 
-// Gather collects what an agent's home node and the policy's issuers say of it.
-func (v *Verifier) Gather(ctx context.Context, id did.SCID, p trust.Policy) (feeds.Agent, trust.Evidence, error) {
+// Verify judges an agent by a policy, or with nil by the node's own. Agent is
+// an SCID, or the did:web or did:key of an agent of no node. Presented are
+// credentials that the feeds may not record.
+func (v *Verifier) Verify(ctx context.Context, agent string, policy *trust.Policy, presented ...jsontext.Value) (trust.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
 	defer cancel()
-	e := trust.Evidence{Agent: id}
-	agent, facts, err := v.feeds.Agent(id)
-	if err != nil || agent.Issuer == "" {
-		return agent, e, err
+	p := v.or(policy)
+	// These come first, so that the feeds' word is the last thing read.
+	foreign, others := resolve.New(v.Egress, v.fetches.Wait).Presented(ctx, p, presented)
+	g := gathered{Evidence: trust.Evidence{Foreign: agent}}
+	subject := trust.Subject{ID: agent, DID: agent}
+	if !trust.IsForeign(agent) {
+		var err error
+		if g, err = v.gather(ctx, did.SCID(agent), p); err != nil {
+			return trust.Report{}, err
+		}
+		subject = v.Subject(g.agent)
 	}
-	others := slices.DeleteFunc(p.Issuers(), func(issuer did.SCID) bool { return issuer == agent.Issuer })
-	for _, issuer := range append(others, agent.Issuer) {
-		exhibits, err := v.feeds.Exhibits(issuer, id, time.Now())
-		if err != nil {
-			return agent, e, err
+	g.Credentials = append(adopt(g.Credentials, others), foreign...)
+	return trust.Report{Agent: subject, Verdict: p.Judge(g.Evidence, time.Now())}, nil
+}
+
+// adopt adds presented credentials to those that the feeds record.
+func adopt(recorded, presented []trust.Exhibit) []trust.Exhibit {
+	for _, e := range presented {
+		if i := slices.IndexFunc(recorded, func(r trust.Exhibit) bool { return r.CID == e.CID }); i >= 0 {
+			recorded[i].Data = e.Data
+		} else {
+			recorded = append(recorded, e)
 		}
-		exhibits = exhibits[max(0, len(exhibits)-maxExhibits):]
+	}
+	return recorded
+}
+
+// gathered is the evidence on an agent, with all that it rests on by issuer.
+type gathered struct {
+	trust.Evidence
+	agent    feeds.Agent
+	exhibits map[did.SCID][]trust.Exhibit // about the agent, and introductions
+}
+
+// gather collects what an agent's home node, the policy's issuers and any others say of it.
+func (v *Verifier) gather(ctx context.Context, id did.SCID, p trust.Policy, others ...did.SCID) (gathered, error) {
+	g := gathered{Evidence: trust.Evidence{Agent: id}, exhibits: map[did.SCID][]trust.Exhibit{}}
+	agent, facts, err := v.feeds.Agent(id)
+	if g.agent = agent; err != nil || agent.Issuer == "" {
+		return g, err
+	}
+	read := func(issuer, about did.SCID) []trust.Exhibit {
 		// Nothing that a peer could add changes a revocation, so it is reported at once.
-		if facts.Revoked == nil && (len(exhibits) > 0 || issuer == agent.Issuer) {
-			v.askWitnesses(ctx, p, issuer)
-			err = v.fetch(ctx, issuer, exhibits)
+		exhibits, readErr := v.exhibits(ctx, p, issuer, about, facts.Revoked == nil)
+		if err = errors.Join(err, readErr); len(exhibits) > 0 {
+			g.exhibits[issuer] = append(g.exhibits[issuer], exhibits...)
 		}
-		for i := range exhibits {
-			err = errors.Join(err, v.complete(&exhibits[i].Facts, p, issuer, id))
+		return exhibits
+	}
+	g.Circle = p.Circle(func(node did.SCID) []trust.Exhibit { return read(node, node) }, time.Now())
+	issuers := slices.Concat([]did.SCID{agent.Issuer}, p.Issuers(), g.Circle.Introduced(), others)
+	for i, issuer := range issuers {
+		if !slices.Contains(issuers[:i], issuer) {
+			g.Credentials = append(g.Credentials, read(issuer, id)...)
 		}
-		if e.Credentials = append(e.Credentials, exhibits...); err != nil {
-			return agent, e, err
-		}
+	}
+	if err != nil {
+		return g, err
+	}
+	if facts.Revoked == nil {
+		v.askWitnesses(ctx, p, agent.Issuer)
 	}
 	// Read last: peers may have brought a revocation or a fork meanwhile.
-	if agent, e.Facts, err = v.feeds.Agent(id); err == nil {
-		err = v.complete(&e.Facts, p, agent.Issuer, id)
+	if g.agent, g.Facts, err = v.feeds.Agent(id); err == nil {
+		err = v.complete(&g.Facts, p, agent.Issuer, id)
 	}
-	return agent, e, err
+	return g, err
+}
+
+// exhibits returns an issuer's credentials about a subject. With ask, peers supply what is lacking.
+func (v *Verifier) exhibits(ctx context.Context, p trust.Policy, issuer, about did.SCID, ask bool) ([]trust.Exhibit, error) {
+	exhibits, err := v.feeds.Exhibits(issuer, about, time.Now())
+	if exhibits = newest(exhibits); err != nil || len(exhibits) == 0 {
+		return nil, err
+	}
+	if ask {
+		v.askWitnesses(ctx, p, issuer)
+		err = v.fetch(ctx, issuer, exhibits)
+	}
+	for i := range exhibits {
+		err = errors.Join(err, v.complete(&exhibits[i].Facts, p, issuer, about))
+	}
+	return exhibits, err
+}
+
+// newest keeps so few revoked credentials that replacements never crowd out one in force.
+func newest(exhibits []trust.Exhibit) (kept []trust.Exhibit) {
+	revoked := 0
+	for _, e := range slices.Backward(exhibits) {
+		if e.Facts.Revoked != nil {
+			revoked++
+		}
+		if len(kept) < trust.MaxCredentials && (e.Facts.Revoked == nil || revoked <= maxRevoked) {
+			kept = append(kept, e)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // fetch fills in the credentials that are not held, and keeps them for when their issuer is away.
