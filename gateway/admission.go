@@ -63,8 +63,8 @@ func (q *inquiry) plainRead() bool {
 
 // callEntry returns the journal's entry for the call, short of the decision.
 func (q *inquiry) callEntry() journal.Entry {
-	return journal.Entry{Time: q.now, Event: journal.Call, Call: q.Call.ID, Server: q.Server, Tool: q.Tool.Name, Class: q.class,
-		Caller: q.Caller.DID, Remote: q.Remote, Exposure: q.priced, Arguments: journal.NewSalt(q.Secret, q.Call.ID).Hash(q.Arguments)}
+	return journal.Entry{Time: q.now, Event: journal.Call, Call: q.ID, Server: q.Server, Tool: q.Tool.Name, Class: q.class,
+		Caller: q.Caller.DID, Remote: q.Remote, Exposure: q.priced, Arguments: journal.NewSalt(q.Secret, q.ID).Hash(q.Arguments)}
 }
 
 // idempotencyKey returns the value of the argument that the owner named, if there is one.
@@ -103,7 +103,7 @@ func (a *admission) decide(tx *store.Tx) error {
 	case a.refusal != nil && a.refusal.check == checkCaller:
 	case a.observe:
 		request, approved = nil, false
-	case outcome != nil && outcome.Call != a.Call.ID: // the same ID is the same call, asking again after a lost answer
+	case outcome != nil && outcome.Call != a.ID: // the same ID is the same call, asking again after a lost answer
 		a.answer.Decision, a.answer.Outcome = journal.Repeated, outcome
 		return nil
 	case request == nil || a.refusal != nil:
@@ -225,7 +225,7 @@ func (a *admission) allow(tx *store.Tx, draft *limits.Draft, request *approvals.
 		if !a.keyed {
 			lifetime = request.Lifetime.Duration()
 		}
-		err = errors.Join(err, a.answer.Claim.Begin(tx, a.now, a.Call.ID, lifetime))
+		err = errors.Join(err, a.answer.Claim.Begin(tx, a.now, a.ID, lifetime))
 	}
 	return err
 }

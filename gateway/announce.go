@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/surety-network/surety/gateway/approvals"
@@ -37,8 +38,8 @@ func (g *Guard) announceRequest(r approvals.Request) {
 
 // announceNotes tells of the gravest thing that the keeper made of a listing or a result.
 func (g *Guard) announceNotes(notes []pins.Note) {
-	for i := len(notes) - 1; i >= 0; i-- {
-		if n := notes[i]; n.Urgent {
+	for _, n := range slices.Backward(notes) {
+		if n.Urgent {
 			tool := pins.Label(n.Tool)
 			g.announce(Notice{Event: "review", Tool: tool, Reason: n.What,
 				Text: fmt.Sprintf("%s %s: %s. Run `surety tools show %[1]s`", g.Server, tool, n.What)})

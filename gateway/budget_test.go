@@ -102,6 +102,11 @@ func TestExposureIsCappedPerCallAndInAll(t *testing.T) {
 	g.fails("pay_invoice", args{"amount": 0.01}, "has 0 EUR left")
 }
 
+func TestALimitOfZeroIsALimit(t *testing.T) {
+	g := newNode(t, nil).gate(newServer(t, "notes", false), hasty+"risk: {tools: {write_note: {exposure: 1, max_per_action: 0}}}")
+	g.fails("write_note", nil, "the limit for one call is 0")
+}
+
 func TestThePolicyIsReloadedAndABrokenOneChangesNothing(t *testing.T) {
 	g := newNode(t, nil).gate(newServer(t, "notes", false), hasty)
 	g.passes("write_note", nil)

@@ -27,7 +27,7 @@ func (g *Guard) finish(t *ticket, o relay.Outcome) {
 
 // lastEntry is an action's outcome, or all there is of a read.
 func (t *ticket) lastEntry(o relay.Outcome) *journal.Entry {
-	e := journal.Entry{Time: time.Now(), Event: journal.Outcome, Call: t.Call.ID, Tool: t.Tool.Name}
+	e := journal.Entry{Time: time.Now(), Event: journal.Outcome, Call: t.ID, Tool: t.Tool.Name}
 	if t.admitted == nil || t.admitted.Unrecorded {
 		e = t.callEntry()
 		e.Decision = journal.Allowed
@@ -36,7 +36,7 @@ func (t *ticket) lastEntry(o relay.Outcome) *journal.Entry {
 		e.Reason = "the gateway's own lookup"
 	}
 	if e.Outcome = outcome(o); o.Fate == relay.Responded {
-		e.Result = journal.NewSalt(t.Secret, t.Call.ID).Hash(either(o.Response))
+		e.Result = journal.NewSalt(t.Secret, t.ID).Hash(either(o.Response))
 	}
 	return &e
 }
@@ -69,7 +69,7 @@ func (t *ticket) end(o relay.Outcome) *End {
 	if a == nil || o.Fate != relay.NotSent && !a.Kept && a.Follows == nil || o.Fate == relay.Responded && needsInput(o.Response) {
 		return nil
 	}
-	end := &End{Call: t.Call.ID, Tool: t.Tool.Name, Outcome: outcome(o), Follows: a.Follows, Reservation: a.Reservation}
+	end := &End{Call: t.ID, Tool: t.Tool.Name, Outcome: outcome(o), Follows: a.Follows, Reservation: a.Reservation}
 	if a.Kept {
 		end.Key = a.Claim.Key
 	}
@@ -92,7 +92,7 @@ func wantsReceipt(request *mcp.Message) bool {
 func (g *Guard) withReceipt(ctx context.Context, t *ticket, response, reply *mcp.Message) *mcp.Message {
 	ctx, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
-	salt := journal.NewSalt(t.Secret, t.Call.ID)
+	salt := journal.NewSalt(t.Secret, t.ID)
 	e := t.lastEntry(relay.Outcome{Fate: relay.Responded, Response: response})
 	e.Arguments = salt.Hash(t.Arguments)
 	receipt, err := g.Node.Prove(ctx, g.noteOf(e).Entry)

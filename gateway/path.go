@@ -56,7 +56,7 @@ func (g *Guard) passRead(call Call, now time.Time) *ticket {
 		g.leave(t)
 		return nil
 	}
-	t.Call.ID = g.newCallID()
+	t.ID = g.newCallID()
 	return t
 }
 
@@ -141,7 +141,7 @@ func (s *session) nextRound(origin *relay.Call, call Call) any {
 	if !ok || first.admitted == nil {
 		return nil
 	}
-	call.ID = first.Call.ID
+	call.ID = first.ID
 	t := &ticket{inquiry: newInquiry(s.current(), call, s.server.Load(), time.Now())}
 	if t.check(); t.refusal != nil {
 		return nil

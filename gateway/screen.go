@@ -143,7 +143,7 @@ func (s *session) screened(ctx context.Context, c *relay.Call, response *mcp.Mes
 	}
 	for ; c != nil && id == ""; c = c.Origin {
 		if t, ok := c.State.(*ticket); ok {
-			id, tool = t.Call.ID, t.Tool.Name
+			id, tool = t.ID, t.Tool.Name
 		}
 	}
 	s.flag(id, tool, findings)

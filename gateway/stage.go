@@ -184,7 +184,7 @@ func (q *inquiry) stages() {
 		return
 	}
 	for _, s := range q.keeper.stages {
-		err := s.Check(&Case{Party: q.party(), ID: q.Call.ID, Tool: q.Tool.Name, Class: q.class,
+		err := s.Check(&Case{Party: q.party(), ID: q.ID, Tool: q.Tool.Name, Class: q.class,
 			Arguments: q.Arguments, Meta: q.Meta, Time: q.now, q: q, stage: s.name})
 		if err != nil && !errors.Is(err, ErrLookingUp) {
 			q.keeper.log.Error("a check failed", "check", s.name, "err", err)

@@ -58,7 +58,9 @@ func newDesk(t *testing.T) *desk {
 func deskFolder(t *testing.T) string {
 	dir, err := os.MkdirTemp("", "desk")
 	require.NoError(t, err)
-	t.Cleanup(func() { require.Eventually(t, func() bool { return os.RemoveAll(dir) == nil }, 10*time.Second, 10*time.Millisecond) })
+	t.Cleanup(func() {
+		require.Eventually(t, func() bool { return os.RemoveAll(dir) == nil }, 10*time.Second, 10*time.Millisecond)
+	})
 	return dir
 }
 

@@ -154,7 +154,7 @@ func VerifyFile(r io.Reader, signer did.SCID, now time.Time) (Verdict, error) {
 	case first.Entry == nil:
 		return in.verifyLines(c, first.Anchor, v).anchored(first.Anchor), nil
 	case c.VerifyInclusion(first.N-1, first.leafHash(), first.Path) != nil:
-		return v.fail(Changed, first.N), nil
+		return v.fail(Changed, first.N), nil //nolint:nilerr // a failed proof is a verdict
 	}
 	v.Proved = first.N
 	return in.verifyEnd(v), nil

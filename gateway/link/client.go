@@ -76,7 +76,7 @@ func (c *Client) connect(ctx context.Context) (*rpc.Client, error) {
 func (c *Client) open(ctx context.Context) (*rpc.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	response, err := c.dial(ctx, http.Header{"Connection": {"Upgrade"}, "Upgrade": {protocol}}) //nolint:bodyclose // the body is the connection
+	response, err := c.dial(ctx, http.Header{"Connection": {"Upgrade"}, "Upgrade": {protocol}})
 	if err != nil {
 		return nil, err
 	}

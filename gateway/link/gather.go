@@ -42,7 +42,7 @@ func (g *gathered) flush() {
 		g.mu.Unlock()
 		_, err := g.ReadWriteCloser.Write(out)
 		if g.mu.Lock(); err != nil {
-			g.err, _ = err, g.ReadWriteCloser.Close()
+			g.err, _ = err, g.Close()
 		} else if g.pending == nil && cap(out) <= maxSpare {
 			g.pending = out[:0]
 		}

@@ -11,16 +11,17 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// Risk prices calls. A call's exposure is the most that it can cost.
+// Risk prices calls. A call's exposure is the most that it can cost. Amounts are
+// omitempty, since omitzero would drop a limit of 0.
 type Risk struct {
 	// Budget caps the exposure of all calls in a Period, a day by default.
-	Budget   *Amount `json:"budget,omitzero"`
+	Budget   *Amount `json:"budget,omitempty"`
 	Currency string  `json:"currency,omitzero"`
 	Period   Seconds `json:"period_seconds,omitzero"`
 	// Pool names the budget, for owners who keep several. No file is written.
 	Pool string `json:"pool_file,omitzero"`
 	// UnknownAction is the exposure of the actions that Tools leaves out.
-	UnknownAction *Amount          `json:"unknown_action_exposure,omitzero"`
+	UnknownAction *Amount          `json:"unknown_action_exposure,omitempty"`
 	Tools         map[string]Price `json:"tools,omitempty"`
 
 	// Xonta's files may hold these two. A reservation here is spent from the
@@ -33,17 +34,17 @@ type Risk struct {
 // Rules, Exposure, AmountArg and CountArg that applies gives it.
 type Price struct {
 	Rules        []Rule  `json:"rules,omitempty"`
-	Exposure     *Amount `json:"exposure,omitzero"`
+	Exposure     *Amount `json:"exposure,omitempty"`
 	AmountArg    string  `json:"amount_arg,omitzero"`
-	Factor       *Amount `json:"factor,omitzero"`
+	Factor       *Amount `json:"factor,omitempty"`
 	CountArg     string  `json:"count_arg,omitzero"`
-	PerItem      *Amount `json:"per_item,omitzero"`
-	DefaultCount *Amount `json:"default_count,omitzero"`
+	PerItem      *Amount `json:"per_item,omitempty"`
+	DefaultCount *Amount `json:"default_count,omitempty"`
 	// Ceiling, or MaxExposure, stands in for an argument that cannot be read.
-	Ceiling     *Amount `json:"ceiling,omitzero"`
-	MaxExposure *Amount `json:"max_exposure,omitzero"`
+	Ceiling     *Amount `json:"ceiling,omitempty"`
+	MaxExposure *Amount `json:"max_exposure,omitempty"`
 	// MaxPerAction is the exposure above which a person decides.
-	MaxPerAction *Amount `json:"max_per_action,omitzero"`
+	MaxPerAction *Amount `json:"max_per_action,omitempty"`
 }
 
 // Rule gives an exposure to calls by the text of one argument. Each element of
