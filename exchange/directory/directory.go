@@ -35,6 +35,7 @@ type Verified struct {
 	AsOf      time.Time    `json:"as_of,omitzero" doc:"Time of its newest head that is held in full."`
 	Expires   time.Time    `json:"card_expires"`
 	Standing  float64      `json:"standing" doc:"From this node's own audits and trials of it; 0 without any."`
+	Controlled float64 `json:"controlled" doc:"Controlled results of its that this node's own audit opened."`
 }
 
 // Filter selects listings. Empty fields match all.
@@ -60,8 +61,8 @@ func (f Filter) matches(c Card) bool {
 
 // Directory is a view of the cards in a node's feeds.
 type Directory struct {
-	// Standing, if set before any other use, ranks nodes.
-	Standing func(did.SCID) float64
+	// These, if set before any other use, rank nodes.
+	Standing, Controlled func(did.SCID) float64
 
 	feeds  *feeds.Feeds
 	policy trust.Policy
@@ -87,7 +88,7 @@ func New(f *feeds.Feeds, policy trust.Policy, prober Prober) *Directory {
 	return &Directory{feeds: f, policy: policy, prober: prober, entries: map[did.SCID]entry{}}
 }
 
-// List returns the nodes with a valid card that match the filter, by standing and then by SCID.
+// List returns the nodes with a valid card that match the filter, by standing, controlled results and SCID.
 func (d *Directory) List(filter Filter, now time.Time) ([]Listing, error) {
 	var list []Listing
 	for _, node := range d.feeds.Issuers() {
@@ -99,7 +100,9 @@ func (d *Directory) List(filter Filter, now time.Time) ([]Listing, error) {
 			list = append(list, l)
 		}
 	}
-	slices.SortStableFunc(list, func(a, b Listing) int { return cmp.Compare(b.Verified.Standing, a.Verified.Standing) })
+	slices.SortStableFunc(list, func(a, b Listing) int {
+		return cmp.Or(cmp.Compare(b.Verified.Standing, a.Verified.Standing), cmp.Compare(b.Verified.Controlled, a.Verified.Controlled))
+	})
 	return list, nil
 }
 
@@ -120,6 +123,9 @@ func (d *Directory) Get(node did.SCID, now time.Time) (Listing, bool, error) {
 	}}
 	if d.Standing != nil {
 		l.Verified.Standing = d.Standing(node)
+	}
+	if d.Controlled != nil {
+		l.Verified.Controlled = d.Controlled(node)
 	}
 	return l, true, nil
 }
