@@ -22,8 +22,8 @@ import (
 // Defaults that an operator can change.
 const (
 	// DefaultHTTP is where the API listens, unless that port is taken.
-	DefaultHTTP = "127.0.0.1:7463"
-	DefaultRetainDays = 400
+	DefaultHTTP          = "127.0.0.1:7463"
+	DefaultRetainDays    = 400
 	DefaultRetainEntries = 10_000_000
 )
 
@@ -54,6 +54,8 @@ type Config struct {
 	Policy              trust.Policy
 	Pool                int64 // bytes for strangers' feeds
 	Heartbeat           time.Duration
+	Recheck             time.Duration // between two looks at an agent's servers
+	Calendars           []string      // OpenTimestamps; none for no stamps
 	// The journal keeps an entry for RetainDays, and at most RetainEntries of them.
 	RetainDays, RetainEntries int
 

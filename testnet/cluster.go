@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/surety-network/surety/node"
@@ -105,6 +106,21 @@ func (c *Cluster) Split(island ...*Node) {
 		hosts[i] = n.Host
 	}
 	c.Fabric.Split(hosts...)
+}
+
+// Do carries out a line such as "stop B", "kill B" or "start B".
+func (c *Cluster) Do(ctx context.Context, line string) error {
+	verb, name, _ := strings.Cut(strings.ToLower(strings.TrimSpace(line)), " ")
+	i := slices.IndexFunc(c.Nodes, func(n *Node) bool { return strings.EqualFold(n.Name, strings.TrimSpace(name)) })
+	switch {
+	case i >= 0 && verb == "stop":
+		return c.Nodes[i].Stop()
+	case i >= 0 && verb == "kill":
+		return c.Nodes[i].Kill()
+	case i >= 0 && verb == "start":
+		return c.Nodes[i].Start(ctx)
+	}
+	return errors.New("type stop, kill or start, and the name of a node")
 }
 
 // Close stops every node.

@@ -36,6 +36,7 @@ type Stage struct {
 	Seed uint64
 	// Seeds is how many seeds or runs a statistical scenario takes; 0 for its own number.
 	Seeds   int
+	Under   string       // where the play makes its folder; "" for the system's place for temporary files
 	Program string       // the surety command
 	Log     *slog.Logger // for nodes; nil for none
 	// Narrate and Report, if set, hear of each step and each claim as it happens.
@@ -46,7 +47,7 @@ type Stage struct {
 // Play is one run of a scenario. Only the script's own goroutine may use it.
 type Play struct {
 	Stage
-	Dir string // an empty folder, removed at the end
+	Dir  string // an empty folder, removed at the end
 	Ctx  context.Context
 	Rand *rand.Rand
 
@@ -57,7 +58,7 @@ type Play struct {
 
 // Run plays the scenario. An error means that it could not be played to its end.
 func (s Scenario) Run(ctx context.Context, stage Stage) (claims []Claim, err error) {
-	dir, err := os.MkdirTemp("", "surety-testnet-")
+	dir, err := os.MkdirTemp(stage.Under, "surety-testnet-")
 	if err != nil {
 		return nil, err
 	}

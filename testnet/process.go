@@ -26,8 +26,13 @@ func (n *Node) Command() []string {
 	if cfg.Pool > 0 {
 		args = append(args, "--pool", strconv.FormatInt(cfg.Pool>>20, 10))
 	}
+	if cfg.Policy.TrustedIssuers != nil {
+		args = append(args, "--policy", n.policyPath())
+	}
 	return args
 }
+
+func (n *Node) policyPath() string { return filepath.Join(n.cluster.Dir, n.Name+".policy.json") }
 
 // LogPath is where a process writes its log.
 func (n *Node) LogPath() string { return filepath.Join(n.cluster.Dir, n.Name+".log") }
@@ -35,6 +40,12 @@ func (n *Node) LogPath() string { return filepath.Join(n.cluster.Dir, n.Name+".l
 func (n *Node) spawn(ctx context.Context) error {
 	if err := os.MkdirAll(n.cluster.Dir, 0o700); err != nil {
 		return err
+	}
+	if n.Config.Policy.TrustedIssuers != nil {
+		policy, err := json.Marshal(n.Config.Policy)
+		if err := errors.Join(err, os.WriteFile(n.policyPath(), policy, 0o600)); err != nil {
+			return err
+		}
 	}
 	log, err := os.OpenFile(n.LogPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
@@ -79,7 +90,7 @@ func (n *Node) watch(cmd *exec.Cmd) {
 		if kill = kill || cmd.Process.Signal(os.Interrupt) != nil; kill {
 			_ = cmd.Process.Kill()
 		}
-		if <-done; kill {
+		if <-done; kill || !cmd.ProcessState.Exited() { // a second interrupt, after the terminal's, ends it at once
 			return nil
 		}
 		return exit

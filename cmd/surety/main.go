@@ -16,14 +16,6 @@ import (
 // errNo ends a command that has printed a negative verdict.
 var errNo = errors.New("negative verdict")
 
-// verdict ends a command that has printed its verdict, or failed to.
-func verdict(yes bool, err error) error {
-	if err == nil && !yes {
-		return errNo
-	}
-	return err
-}
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -45,7 +37,7 @@ func rootCommand() *cobra.Command {
 
 Every flag has a variable: --public-url is SURETY_PUBLIC_URL.
 Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`,
-		Version: version(),
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.prepare,

@@ -7,6 +7,8 @@ import (
 
 	"github.com/surety-network/surety/node"
 	"github.com/surety-network/surety/node/issuer"
+	"github.com/surety-network/surety/node/registry"
+	"github.com/surety-network/surety/node/stamps"
 	"github.com/surety-network/surety/p2p"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
@@ -14,23 +16,27 @@ import (
 
 func (a *app) nodeCommand() *cobra.Command {
 	var (
-		cfg       node.Config
-		poolMiB   int64
-		config string
+		cfg        node.Config
+		timestamps bool
+		poolMiB    int64
+		config     string
 	)
 	cmd := &cobra.Command{
 		Use:   "node",
 		Short: "Run a node",
-		Long:  `Run a node. It contacts nobody and listens only on loopback until you give --listen or --join.
+		Long: `Run a node. It contacts nobody and listens only on loopback until you give --listen or --join.
 
 Each flag can also be a key of ` + configName + ` in the data folder.`,
-		Args:  cobra.NoArgs,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.applyConfig(cmd.Flags(), config); err != nil {
 				return err
 			}
 			a.openLog()
 			cfg.Dir, cfg.Log, cfg.Pool = a.dir, a.log, poolMiB<<20
+			if timestamps && len(cfg.Calendars) == 0 {
+				cfg.Calendars = stamps.DefaultCalendars()
+			}
 			n, err := node.Open(cfg)
 			if cfg.OnDemand && errors.Is(err, store.ErrLocked) {
 				return nil // another has got there first
@@ -61,6 +67,10 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 	f.Int64Var(&poolMiB, "pool", feeds.DefaultPool>>20, "`MiB` shared by the feeds of issuers that no policy or grant names")
 	f.IntVar(&cfg.RetainDays, "retain-days", node.DefaultRetainDays, "days for which the journal keeps an entry")
 	f.IntVar(&cfg.RetainEntries, "retain-entries", node.DefaultRetainEntries, "most entries that the journal keeps")
+	f.Var(&policyFile{policy: &cfg.Policy}, "policy", "`FILE` with the node's own policy on whom to believe, in JSON or YAML")
+	f.DurationVar(&cfg.Recheck, "recheck", registry.DefaultRecheck, "pause between two looks at an agent's servers")
+	f.BoolVar(&timestamps, "timestamps", false, "stamp the head daily at the public OpenTimestamps calendars")
+	f.StringSliceVar(&cfg.Calendars, "calendar", nil, "stamp it at the calendar with this `URL` instead; repeatable")
 	f.StringVar(&cfg.Name, "name", "", "name on the node's card")
 	f.StringSliceVar(&cfg.Categories, "category", nil, "kind of task to be found by; repeatable")
 	f.StringSliceVar(&cfg.Packs, "pack-version", nil, "`CID` of a task pack to be found by; repeatable")

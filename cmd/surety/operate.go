@@ -69,7 +69,7 @@ func (a *app) status(ctx context.Context) error {
 			a.say("HOLD   %s", h.Hold)
 		}
 	})
-	return verdict(h.Hold == "", err)
+	return verdict(err, h.Hold == "")
 }
 
 func (a *app) doctor(ctx context.Context) error {
@@ -82,7 +82,7 @@ func (a *app) doctor(ctx context.Context) error {
 			a.say("%-4s %-13s %s", map[bool]string{true: "ok", false: "FIX"}[f.OK], f.Check, f.Detail)
 		}
 	})
-	return verdict(!slices.ContainsFunc(d.Findings, func(f doctor.Finding) bool { return !f.OK }), err)
+	return verdict(err, !slices.ContainsFunc(d.Findings, func(f doctor.Finding) bool { return !f.OK }))
 }
 
 func (a *app) fsck(ctx context.Context) error {
@@ -99,7 +99,7 @@ func (a *app) fsck(ctx context.Context) error {
 			a.say("Restore a backup to a new folder: the node takes its feed, and others', back from its peers.")
 		}
 	})
-	return verdict(c.OK, err)
+	return verdict(err, c.OK)
 }
 
 type moved struct {

@@ -18,7 +18,7 @@ func raceDetector() bool {
 }
 
 func TestNetworkScenarios(t *testing.T) {
-	for _, name := range []string{"partition", "churn", "kill-switch", "key-theft", "fork", "restore", "sybil", "nat"} {
+	for _, name := range []string{"revocation", "partners", "partition", "churn", "kill-switch", "key-theft", "fork", "restore", "sybil", "nat"} {
 		t.Run(name, func(t *testing.T) {
 			if name == "sybil" && raceDetector() {
 				t.Skip("the race detector multiplies the memory that this measures")

@@ -139,7 +139,9 @@ func Created(op *huma.Operation) { op.DefaultStatus = http.StatusCreated }
 
 // asProblem shows the cause of a fault to the operator alone, as it may name files.
 func asProblem(ctx context.Context, err error) error {
-	if known, ok := errors.AsType[huma.StatusError](err); ok {
+	if known, ok := errors.AsType[huma.StatusError](err); ok && known.GetStatus() == http.StatusTooManyRequests {
+		return huma.ErrorWithHeaders(known, http.Header{"Retry-After": {"60"}})
+	} else if ok {
 		return known
 	}
 	if hold, ok := errors.AsType[feeds.Hold](err); ok {

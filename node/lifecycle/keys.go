@@ -47,7 +47,7 @@ type Rotated struct {
 }
 
 // RotateAgent publishes an agent's new keys. Calls signed with the old key fail
-// from then on. Its credentials name the agent and not a key, so they stand.
+// from then on. Its other credentials name the agent and not a key, so they stand.
 func (l *Lifecycle) RotateAgent(ctx context.Context, agent feeds.Agent, r AgentRotation) (Rotated, error) {
 	next, err := l.nextIdentity(agent, r)
 	if err != nil {
@@ -75,6 +75,10 @@ func (l *Lifecycle) RotateAgent(ctx context.Context, agent feeds.Agent, r AgentR
 	}
 	if now, _, err := l.Issuer.Feeds.Agent(agent.ID); err != nil || now.VersionID != next.Latest().ID {
 		return Rotated{}, errors.Join(err, problem.New(http.StatusConflict, "another rotation of this agent came first; try again"))
+	}
+	// The registration names the key, so that a thief's old passport fails offline too.
+	if err := l.Registry.Reregister(ctx, agent.ID); err != nil {
+		return Rotated{}, err
 	}
 	out.Holders = l.Network.Confirm(ctx, agent.Issuer)
 	return out, nil

@@ -10,6 +10,8 @@ import (
 // All returns every scenario.
 func All() []testnet.Scenario {
 	return slices.Concat([]testnet.Scenario{
+		{Name: "revocation", Summary: "Join, passport, gateway, revocation, and kill -9", Script: revocation},
+		{Name: "partners", Summary: "Two companies admit each other's agents, then cut them off", Script: partners},
 		{Name: "partition", Summary: "Split the network, revoke on both sides, heal", Script: partition, Simulated: true},
 		{Name: "churn", Summary: "A third of the nodes down at any time, and 20% of packets lost", Script: churn, Simulated: true},
 		{Name: "kill-switch", Summary: "An owner stops an agent whose home node is gone", Script: killSwitch, Simulated: true},
