@@ -17,42 +17,69 @@ import (
 // approval, the reservation and the journal entry commit together or not at all.
 type admission struct {
 	inquiry
+	open   bool // it takes the store to decide
 	keyed  bool // the call has an idempotency key
 	entry  journal.Entry
 	answer Answer
 }
 
-func (k *Keeper) admit(t *terms, call Call) (Answer, error) {
-	// What takes time in proportion to the arguments is done before the update.
-	a := admission{inquiry: newInquiry(t, call, k.Book.Server(t.Server), time.Now())}
+// prepare runs the checks, and whatever else takes time in proportion to the
+// arguments, outside the store's one writer.
+func (k *Keeper) prepare(t *terms, call Call) *admission {
+	a := &admission{inquiry: newInquiry(t, call, k.Book.Server(t.Server), time.Now())}
 	a.keeper = k
 	if a.check(); a.lookups != nil && a.refusal == nil {
-		return Answer{Lookups: a.lookups}, nil
+		a.answer.Lookups = a.lookups
+		return a
 	}
 	key := a.idempotencyKey()
-	if key == "" && a.plainRead() && a.served != nil {
-		return Answer{Decision: journal.Served, Unrecorded: true, Result: a.served}, nil
-	} else if key == "" && a.plainRead() {
-		return Answer{Decision: journal.Allowed, Unrecorded: true, Follows: a.follows}, nil
+	switch plain := key == "" && a.plainRead(); {
+	case plain && a.served != nil:
+		a.answer = Answer{Decision: journal.Served, Unrecorded: true, Result: a.served}
+	case plain:
+		a.answer = Answer{Decision: journal.Allowed, Unrecorded: true, Follows: a.follows}
+	default:
+		subject := approvals.Subject{Server: t.Server, Tool: call.Tool.Name, Caller: t.Caller.ID, Pin: call.Tool.Fingerprint}
+		a.open, a.keyed, a.answer.Claim = true, key != "", approvals.NewClaim(subject, call.Arguments, key)
+		a.entry = a.callEntry()
 	}
-	subject := approvals.Subject{Server: t.Server, Tool: call.Tool.Name, Caller: t.Caller.ID, Pin: call.Tool.Fingerprint}
-	a.keyed, a.answer.Claim = key != "", approvals.NewClaim(subject, call.Arguments, key)
-	a.entry = a.callEntry()
+	return a
+}
 
-	err := k.db.Update(func(tx *store.Tx) error {
-		if err := a.decide(tx); err != nil || !a.worthAnEntry() {
-			return err
-		}
-		a.entry.Decision, a.entry.Check, a.entry.Reason = a.answer.Decision, a.answer.Check, a.answer.Reason
-		a.entry.Exposure = a.priced
-		for _, witness := range a.witnesses {
-			if err := witness(tx, a.answer); err != nil {
+// admit decides the calls that are still open, in one update.
+func (k *Keeper) admit(all ...*admission) error {
+	if !slices.ContainsFunc(all, func(a *admission) bool { return a.open }) {
+		return nil
+	}
+	return k.db.Update(func(tx *store.Tx) error {
+		var entries [][]byte
+		for _, a := range all {
+			if !a.open {
+				continue
+			}
+			entry, err := a.conclude(tx)
+			if err != nil {
 				return err
+			} else if entry != nil {
+				entries = append(entries, entry)
 			}
 		}
-		return k.Journal.Append(tx, a.entry)
+		return k.Journal.AppendEncoded(tx, entries)
 	})
-	return a.answer, err
+}
+
+// conclude decides the call and returns its entry, if it is worth one.
+func (a *admission) conclude(tx *store.Tx) ([]byte, error) {
+	if err := a.decide(tx); err != nil || !a.worthAnEntry() {
+		return nil, err
+	}
+	for _, witness := range a.witnesses {
+		if err := witness(tx, a.answer); err != nil {
+			return nil, err
+		}
+	}
+	a.entry.Decision, a.entry.Check, a.entry.Reason, a.entry.Exposure = a.answer.Decision, a.answer.Check, a.answer.Reason, a.priced
+	return a.entry.Encode(), nil
 }
 
 // plainRead reports whether the call is a read for which nothing need be stored first.

@@ -83,7 +83,7 @@ func (k *Keeper) expire(now time.Time) error {
 }
 
 // Serve runs a gate's connection. The node counts as busy until it returns.
-func (k *Keeper) Serve(connection func(Node)) {
+func (k *Keeper) Serve(connection func(*Line)) {
 	k.gates.Add(1)
 	defer k.gates.Add(-1)
 	connection(k.Link())

@@ -19,16 +19,17 @@ const batches = store.Table[uint64]("gate-batches")
 
 var errDetached = errors.New("the gate has not said who it is")
 
-// line is the keeper's end of one guard's Node.
-type line struct {
+// Line is the keeper's end of one guard's Node.
+type Line struct {
 	keeper *Keeper
 	terms  atomic.Pointer[terms]
 }
 
 // Link returns a line for one guard.
-func (k *Keeper) Link() Node { return &line{keeper: k} }
+func (k *Keeper) Link() *Line { return &Line{keeper: k} }
 
-func (l *line) Attach(_ context.Context, run Run) (News, error) {
+// Attach implements Node.
+func (l *Line) Attach(_ context.Context, run Run) (News, error) {
 	p, err := policy.Parse(run.Policy)
 	if err != nil {
 		return News{}, err
@@ -38,7 +39,8 @@ func (l *line) Attach(_ context.Context, run Run) (News, error) {
 	return News{Reads: l.keeper.reads(t.party()), Server: l.keeper.Book.Server(t.Server)}, nil
 }
 
-func (l *line) Offer(_ context.Context, listing pins.Listing) (news News, err error) {
+// Offer implements Node.
+func (l *Line) Offer(_ context.Context, listing pins.Listing) (news News, err error) {
 	k, t := l.keeper, l.terms.Load()
 	if t == nil {
 		return news, errDetached
@@ -54,15 +56,50 @@ func (l *line) Offer(_ context.Context, listing pins.Listing) (news News, err er
 	return news, err
 }
 
-func (l *line) Admit(_ context.Context, call Call) (Answer, error) {
+// Admit implements Node.
+func (l *Line) Admit(_ context.Context, call Call) (Answer, error) {
 	t := l.terms.Load()
 	if t == nil {
 		return Answer{}, errDetached
 	}
-	return l.keeper.admit(t, call)
+	a := l.keeper.prepare(t, call)
+	err := l.keeper.admit(a)
+	return a.answer, err
 }
 
-func (l *line) Await(ctx context.Context, claim approvals.Claim) (bool, error) {
+// Ruling is what Admit returns, as one value.
+type Ruling struct {
+	Answer  Answer
+	Failure string
+}
+
+// AdmitAll is Admit for several calls in one update of the store. If that
+// fails, each is decided by itself, so that none suffers for another.
+func (l *Line) AdmitAll(calls []Call) []Ruling {
+	rulings := make([]Ruling, len(calls))
+	if t := l.terms.Load(); t != nil && len(calls) > 1 {
+		all := make([]*admission, len(calls))
+		for i, call := range calls {
+			all[i] = l.keeper.prepare(t, call)
+		}
+		if l.keeper.admit(all...) == nil {
+			for i, a := range all {
+				rulings[i].Answer = a.answer
+			}
+			return rulings
+		}
+	}
+	for i, call := range calls {
+		var err error
+		if rulings[i].Answer, err = l.Admit(context.Background(), call); err != nil {
+			rulings[i].Failure = err.Error()
+		}
+	}
+	return rulings
+}
+
+// Await implements Node.
+func (l *Line) Await(ctx context.Context, claim approvals.Claim) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, longPoll)
 	defer cancel()
 	for {
@@ -84,9 +121,11 @@ func (l *line) Await(ctx context.Context, claim approvals.Claim) (bool, error) {
 	}
 }
 
-func (l *line) Decide(_ context.Context, word Word) error { return l.keeper.Decide(word) }
+// Decide implements Node.
+func (l *Line) Decide(_ context.Context, word Word) error { return l.keeper.Decide(word) }
 
-func (l *line) Record(_ context.Context, batch Batch) (news News, err error) {
+// Record implements Node.
+func (l *Line) Record(_ context.Context, batch Batch) (news News, err error) {
 	k, t := l.keeper, l.terms.Load()
 	if t == nil {
 		return news, errDetached
@@ -155,11 +194,13 @@ func giveBack(tx *store.Tx, now time.Time, end *End) error {
 	return err
 }
 
-func (l *line) Prove(_ context.Context, entry []byte) (journal.Receipt, error) {
+// Prove implements Node.
+func (l *Line) Prove(_ context.Context, entry []byte) (journal.Receipt, error) {
 	return l.keeper.Journal.Prove(entry, time.Now())
 }
 
-func (l *line) Watch(ctx context.Context, since Cursor) (news News, err error) {
+// Watch implements Node.
+func (l *Line) Watch(ctx context.Context, since Cursor) (news News, err error) {
 	k, t := l.keeper, l.terms.Load()
 	if t == nil {
 		return news, errDetached

@@ -120,7 +120,7 @@ func (s *session) hold(ctx context.Context, c *relay.Call, arrived time.Time) re
 		switch {
 		case s.await(ctx, a.Claim, deadline):
 			call.Grant = s.grant()
-		case ctx.Err() != nil && a.Decision == journal.Held:
+		case a.Decision == journal.Held && withdrawn(ctx, a.Request):
 			s.decide(ctx, Word{ID: a.Request.ID, Verdict: Withdraw, Via: "the client cancelled the call"})
 			return relay.Answer(mcp.ToolError(m, "The call was cancelled."))
 		case a.Decision == journal.Held:
@@ -129,6 +129,12 @@ func (s *session) hold(ctx context.Context, c *relay.Call, arrived time.Time) re
 			return relay.Answer(repeated(m, a))
 		}
 	}
+}
+
+// withdrawn reports whether a call that waits was given up. One whose session
+// merely ended stays open for the agent's next run, unless the gate would make it unasked.
+func withdrawn(ctx context.Context, r *approvals.Request) bool {
+	return ctx.Err() != nil && (r.CarryOut || !errors.Is(context.Cause(ctx), relay.ErrEnded))
 }
 
 // nextRound returns the ticket of a call that brings the input that the server

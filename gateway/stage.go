@@ -130,7 +130,8 @@ func (c *Case) Follow(memo []byte, withResult bool) {
 func (c *Case) Weigh(fn func(*store.Tx) error) { c.q.weighers = append(c.q.weighers, fn) }
 
 // Decided runs fn in that update, with the decision, whenever it is journalled:
-// so once when a call is held, and again when it is allowed or refused.
+// so once when a call is held, and again when it is allowed or refused. An
+// update may fail, so changes to memory belong in tx.OnCommit.
 // With Answer.Request set on an allowed call, a person approved it.
 func (c *Case) Decided(fn func(*store.Tx, Answer) error) { c.q.witnesses = append(c.q.witnesses, fn) }
 

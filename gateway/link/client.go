@@ -25,9 +25,10 @@ type Dialer func(context.Context, http.Header) (*http.Response, error)
 // Client is a gateway.Node in another process. It connects when it is first
 // used, and again after the node has crashed or made way for another.
 type Client struct {
-	dial Dialer
-	conn atomic.Pointer[rpc.Client]
-	run  atomic.Pointer[gateway.Run] // said again on each new connection
+	dial       Dialer
+	conn       atomic.Pointer[rpc.Client]
+	run        atomic.Pointer[gateway.Run] // said again on each new connection
+	admissions admissions
 
 	dialing chan struct{} // a lock over the rest, which a context can give up on
 	failed  time.Time
@@ -35,7 +36,9 @@ type Client struct {
 }
 
 // NewClient returns a client that is not yet connected.
-func NewClient(dial Dialer) *Client { return &Client{dial: dial, dialing: make(chan struct{}, 1)} }
+func NewClient(dial Dialer) *Client {
+	return &Client{dial: dial, dialing: make(chan struct{}, 1), admissions: admissions{turn: make(chan struct{}, 1)}}
+}
 
 // Close ends the connection.
 func (c *Client) Close() { c.drop(c.conn.Load()) }
@@ -86,7 +89,7 @@ func (c *Client) open(ctx context.Context) (*rpc.Client, error) {
 		why, _ := io.ReadAll(io.LimitReader(response.Body, 300))
 		return nil, fmt.Errorf("the node refused the link: %s %s", response.Status, strings.TrimSpace(string(why)))
 	}
-	conn := rpc.NewClient(&gathered{ReadWriteCloser: stream})
+	conn := rpc.NewClient(stream)
 	if _, err := exchange[gateway.News](ctx, conn, "Attach", c.run.Load()); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
@@ -94,14 +97,15 @@ func (c *Client) open(ctx context.Context) (*rpc.Client, error) {
 }
 
 func exchange[Reply any](ctx context.Context, conn *rpc.Client, method string, args any) (Reply, error) {
+	// A node that has stopped reading would block the write for good.
+	if deadline, ok := ctx.Deadline(); ok && method != "Await" {
+		defer time.AfterFunc(time.Until(deadline), func() { _ = conn.Close() }).Stop()
+	}
 	reply := new(Reply)
 	select {
 	case call := <-conn.Go(service+"."+method, args, reply, make(chan *rpc.Call, 1)).Done:
 		return *reply, call.Error
 	case <-ctx.Done():
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) && method != "Await" {
-			_ = conn.Close() // the node has stopped answering, and calls must not pile up for it
-		}
 		return *new(Reply), ctx.Err()
 	}
 }
@@ -135,11 +139,6 @@ func (c *Client) Attach(ctx context.Context, run gateway.Run) (gateway.News, err
 // Offer implements gateway.Node.
 func (c *Client) Offer(ctx context.Context, listing pins.Listing) (gateway.News, error) {
 	return call[gateway.News](ctx, c, "Offer", listing)
-}
-
-// Admit implements gateway.Node.
-func (c *Client) Admit(ctx context.Context, admitted gateway.Call) (gateway.Answer, error) {
-	return call[gateway.Answer](ctx, c, "Admit", admitted)
 }
 
 // Await implements gateway.Node.

@@ -10,6 +10,6 @@ const (
 	dialTries = 3
 	retryGap  = 50 * time.Millisecond
 	redialGap = time.Second
-	// maxSpare is the largest write buffer that is kept for the next message.
-	maxSpare = 128 << 10
+	// maxTogether is the most calls that go to the node in one message.
+	maxTogether = 64
 )

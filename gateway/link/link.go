@@ -33,7 +33,7 @@ func Handler(keeper *gateway.Keeper) http.Handler {
 			http.Error(w, "this node speaks "+protocol+": run the same version of surety on both sides", http.StatusUpgradeRequired)
 			return
 		}
-		keeper.Serve(func(node gateway.Node) {
+		keeper.Serve(func(node *gateway.Line) {
 			conn, _, err := http.NewResponseController(w).Hijack()
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -53,7 +53,7 @@ func Handler(keeper *gateway.Keeper) http.Handler {
 				return
 			}
 			if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+protocol+"\r\n\r\n"); err == nil {
-				server.ServeConn(&watched{&gathered{ReadWriteCloser: conn}, cancel})
+				server.ServeConn(&watched{conn, cancel})
 			}
 		})
 	})
@@ -61,22 +61,16 @@ func Handler(keeper *gateway.Keeper) http.Handler {
 
 // watched ends a connection's long polls as soon as nothing more can be read.
 type watched struct {
-	*gathered
+	io.ReadWriteCloser
 	ended func()
 }
 
 func (c *watched) Read(p []byte) (int, error) {
-	n, err := c.gathered.Read(p)
+	n, err := c.ReadWriteCloser.Read(p)
 	if err != nil {
 		c.ended()
 	}
 	return n, err
-}
-
-// Close lets the last answers out first.
-func (c *watched) Close() error {
-	c.flusher.Wait()
-	return c.gathered.Close()
 }
 
 const service = "Node"
@@ -84,7 +78,7 @@ const service = "Node"
 // methods is a gateway.Node in the shape that package rpc wants.
 type methods struct {
 	ctx  context.Context
-	node gateway.Node
+	node *gateway.Line
 }
 
 func (m *methods) Attach(run gateway.Run, news *gateway.News) (err error) {
@@ -104,9 +98,9 @@ func (m *methods) Offer(listing pins.Listing, news *gateway.News) (err error) {
 	return err
 }
 
-func (m *methods) Admit(call gateway.Call, answer *gateway.Answer) (err error) {
-	*answer, err = m.node.Admit(m.ctx, call)
-	return err
+func (m *methods) Admit(calls []gateway.Call, rulings *[]gateway.Ruling) error {
+	*rulings = m.node.AdmitAll(calls)
+	return nil
 }
 
 func (m *methods) Await(claim approvals.Claim, moved *bool) (err error) {
