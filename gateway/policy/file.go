@@ -8,7 +8,23 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/surety-network/surety/trust/settings"
 )
+
+// Parse reads a policy in JSON, with or without comments, or in YAML.
+func Parse(data []byte) (*Policy, error) {
+	p := Default()
+	if err := settings.Unmarshal(data, p); err != nil {
+		return nil, err
+	}
+	return p, p.Validate()
+}
+
+// JSON returns p as Parse reads it.
+func (p *Policy) JSON() ([]byte, error) { return json.Marshal(p) }
 
 // Source is the policy in force, which may follow a file.
 type Source struct {
@@ -76,7 +92,7 @@ func (s *Source) read() error {
 		return fmt.Errorf("policy: %w", err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	data, err := io.ReadAll(io.LimitReader(file, settings.MaxSize+1))
 	if err != nil {
 		return fmt.Errorf("policy: %w", err)
 	}

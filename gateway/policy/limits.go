@@ -3,8 +3,6 @@ package policy
 import "time"
 
 const (
-	// maxFile is the size of the largest policy file.
-	maxFile = 1 << 20
 	// maxDigits bounds the length and the exponent of a number, in a policy or
 	// in a call, since exact arithmetic on 1e999999999 would never end.
 	maxDigits = 40
