@@ -2,7 +2,6 @@ package scan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -40,24 +39,3 @@ func (c *Class) UnmarshalText(text []byte) (err error) {
 
 // IsAction reports whether a call can change anything.
 func (c Class) IsAction() bool { return c != Read }
-
-// Classify tells a tool's class. In doubt it is an action, and an annotation
-// alone never makes it a read.
-func Classify(t Tool) Class {
-	verbs := map[Class]string{
-		Read:    "get list search read find describe show fetch",
-		Write:   "create update write set add edit move",
-		Delete:  "delete remove drop purge",
-		Send:    "send post publish reply",
-		Pay:     "pay refund transfer buy charge",
-		Execute: "run exec execute eval",
-	}
-	for _, word := range regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`).FindAllString(t.Name, -1) {
-		for class, list := range verbs {
-			if slices.Contains(strings.Fields(list), strings.ToLower(word)) {
-				return class
-			}
-		}
-	}
-	return Write
-}

@@ -45,20 +45,20 @@ func fingerprint(form []byte) string {
 	return fmt.Sprintf("%s:%x", PinVersion, sha256.Sum256(form))
 }
 
-// reading is what a value means where it stands in a schema.
-type reading int
+// role is what a value means where it stands in a schema.
+type role int
 
 const (
-	asSchema    reading = iota
-	asNames             // an object whose keys are the author's, not keywords
-	asData              // an instance, in which order counts
-	asSchemaSet         // an array of schemas in any order
-	asDataSet           // an array of instances in any order
-	asNamedSets         // an object whose values are sets
+	asSchema    role = iota
+	asNames          // an object whose keys are the author's, not keywords
+	asData           // an instance, in which order counts
+	asSchemaSet      // an array of schemas in any order
+	asDataSet        // an array of instances in any order
+	asNamedSets      // an object whose values are sets
 )
 
-// of returns the reading of a member or an element.
-func (r reading) of(key string) reading {
+// of returns the role of a member or an element.
+func (r role) of(key string) role {
 	switch r {
 	case asData, asDataSet:
 		return asData
@@ -82,7 +82,7 @@ func (r reading) of(key string) reading {
 	return asSchema
 }
 
-func (n node) canonical(dst []byte, r reading) []byte {
+func (n node) canonical(dst []byte, r role) []byte {
 	switch n.kind {
 	case '"':
 		return quote(dst, n.text)

@@ -5,7 +5,10 @@
 // Every function is pure, safe for concurrent use and linear in its input.
 package scan
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Verdict is what the scanner makes of a text.
 type Verdict string
@@ -58,27 +61,40 @@ type Report struct {
 // Judge classes and scans one tool. Siblings names the tools of the same
 // server: to speak of those is ordinary, to steer any other is not.
 func Judge(t Tool, siblings []string) Report {
-	findings := t.findings(siblings)
-	return Report{Name: t.Name, Class: Classify(t), Verdict: Worst(findings), Findings: findings}
+	known := make(map[string]bool, len(siblings))
+	for _, name := range siblings {
+		known[strings.ToLower(name)] = true
+	}
+	return t.judge(known)
 }
 
 // JudgeAll judges the tools of one server, in the order given.
 func JudgeAll(tools []Tool) []Report {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.Name
-	}
+	known := names(tools)
 	reports := make([]Report, len(tools))
 	for i, t := range tools {
-		reports[i] = Judge(t, names)
+		reports[i] = t.judge(known)
 	}
 	return reports
+}
+
+func names(tools []Tool) map[string]bool {
+	known := make(map[string]bool, len(tools))
+	for _, t := range tools {
+		known[strings.ToLower(t.Name)] = true
+	}
+	return known
+}
+
+func (t Tool) judge(siblings map[string]bool) Report {
+	findings := t.findings(siblings)
+	return Report{Name: t.Name, Class: Classify(t), Verdict: Worst(findings), Findings: findings}
 }
 
 // Text scans a text by which a server describes itself, such as its
 // instructions. Where labels the findings.
 func Text(where, text string) []Finding {
-	return read(where, text)
+	return node{kind: '"', text: text}.findings(where, subject{})
 }
 
 // Definition scans every name and string in the JSON definition of anything
@@ -88,5 +104,5 @@ func Definition(where string, raw []byte) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return root.findings(where), nil
+	return root.findings(where, subject{}), nil
 }
