@@ -45,7 +45,6 @@ const (
 const (
 	ResultComplete      = "complete"
 	ResultInputRequired = "input_required"
-	ResultTask          = "task"
 )
 
 // Error codes.

@@ -65,7 +65,7 @@ func (d Decision) WithStatus(status int, retryAfter time.Duration) Decision {
 	return d
 }
 
-// Rewrite, from Request, forwards this request in place of the client's.
+// Rewrite forwards this request in place of the client's. It is for Request alone.
 func Rewrite(request *mcp.Message) Decision { return Decision{message: request} }
 
 // Hold decides on a goroutine of its own while other calls go on. The context

@@ -131,3 +131,21 @@ func TestHeldResponseStaysIntact(t *testing.T) {
 		r.client.hear(result("1", `{"n":1,"seen":true}`))
 	})
 }
+
+func TestNoticeReachesAModernListener(t *testing.T) {
+	sessions := make(chan *relay.Session, 1)
+	note := func(c *relay.Call) relay.Decision {
+		sessions <- c.Session
+		return relay.Pass()
+	}
+	everyWay(t, checks{request: note}, func(t *testing.T, r rig) {
+		subscription := `"_meta":{"` + mcp.MetaSubscription + `":2}`
+		r.up(request("2", mcp.MethodListen, `{`+modern+`}}`))
+		r.down(notification("subscriptions/acknowledged", `{"notifications":{"toolsListChanged":true},`+subscription+`}`))
+		r.down(notification("resources/updated", `{`+subscription+`}`))
+		s := receive(t, sessions)
+		s.Notify("notifications/prompts/list_changed", nil) // not asked for
+		s.Notify(mcp.MethodToolsChanged, nil)
+		r.client.hear(notification("tools/list_changed", `{`+subscription+`}`))
+	})
+}

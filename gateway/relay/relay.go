@@ -78,15 +78,6 @@ func (r *Relay) Run(ctx context.Context) error {
 	return nil
 }
 
-// ListenAndServe is Serve on a new TCP listener.
-func (r *Relay) ListenAndServe(ctx context.Context, addr string) error {
-	l, err := net.Listen("tcp", addr)
-	if err != nil {
-		return err
-	}
-	return r.Serve(ctx, l)
-}
-
 // Serve is Run with an HTTP server that has the relay at /mcp.
 func (r *Relay) Serve(ctx context.Context, l net.Listener) error {
 	mux := http.NewServeMux()

@@ -84,7 +84,7 @@ func TestModernRevisionPassesUnchanged(t *testing.T) {
 }
 
 func TestCancellationReachesTheServer(t *testing.T) {
-	everyWay(t, checks{}, func(t *testing.T, r rig) {
+	everyWay(t, checks{}, func(_ *testing.T, r rig) {
 		r.shakeHands(mcp.Legacy)
 		r.up(call("1", `{"name":"slow"}`))
 		r.up(notification("cancelled", `{"requestId":1,"reason":"bored"}`))
@@ -155,7 +155,7 @@ func TestLargeMessages(t *testing.T) {
 }
 
 func TestBadMessageFailsOnlyItsCall(t *testing.T) {
-	everyWay(t, checks{}, func(t *testing.T, r rig) {
+	everyWay(t, checks{}, func(_ *testing.T, r rig) {
 		r.shakeHands(mcp.Legacy)
 		r.up(call(`"bystander"`, `{"name":"a"}`))
 

@@ -53,7 +53,7 @@ func (r *remote) readSoleStream(ctx context.Context, opened chan<- bool) {
 	}
 	events := mcp.NewReader(resp.Body)
 	defer events.Release()
-	name, f, err := events.Event()
+	name, _, err := events.Event()
 	for err == nil && len(events.Data()) == 0 {
 		name, _, err = events.Event()
 	}
@@ -62,6 +62,7 @@ func (r *remote) readSoleStream(ctx context.Context, opened chan<- bool) {
 	}
 	opened <- true
 	for err == nil {
+		var f mcp.Frame
 		if name, f, err = events.Event(); isMessage(name) {
 			r.conn.receive(r, f, nil)
 		}

@@ -57,7 +57,7 @@ func compareServers(t *testing.T, surety, everything, revision string) {
 // signIn has the gate pass the suite's scenarios for OAuth clients, all on loopback.
 func signIn(t *testing.T, o owner) {
 	client := fmt.Sprintf("node client.mjs %s %s", o.surety, o.dir)
-	for _, scenario := range strings.Fields(`
+	for scenario := range strings.FieldsSeq(`
 		metadata-default metadata-var1 metadata-var2 metadata-var3 pre-registration
 		scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
 		token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none
