@@ -34,6 +34,7 @@ type Node struct {
 
 	cluster *Cluster
 	nat     fabric.NAT
+	http    *http.Client
 	end     func(kill bool) error
 	done    <-chan struct{} // closed when it has ended, whoever ended it
 }
@@ -78,7 +79,8 @@ func (n *Node) open(context.Context) error {
 		defer close(done)
 		err = local.Run(ctx)
 	}()
-	n.Local, n.URL, n.done = local, local.URL(), done
+	n.Local, n.done = local, done
+	n.reachedAt(local.URL())
 	n.end = func(bool) error {
 		cancel()
 		<-done
@@ -87,10 +89,24 @@ func (n *Node) open(context.Context) error {
 	return nil
 }
 
+func (n *Node) reachedAt(url string) {
+	if n.URL == "" {
+		n.URL = url
+	}
+}
+
 func (n *Node) connect(ctx context.Context) error {
 	token, err := keys.ReadText(keys.AdminTokenPath(n.Config.Dir))
 	if err != nil {
 		return err
+	}
+	if n.Admin != nil { // a restart, which others may be calling across
+		n.http.CloseIdleConnections()
+		_, err := n.Health(ctx)
+		return err
+	}
+	if n.http = client.Remote(n.URL, "").HTTP; n.Config.Headless {
+		n.http.Transport = direct{n}
 	}
 	n.Config.HTTP, n.Admin = strings.TrimPrefix(n.URL, "http://"), n.Client(string(token))
 	health, err := n.Health(ctx)
@@ -102,11 +118,7 @@ func (n *Node) connect(ctx context.Context) error {
 
 // Client returns the node's API for the holder of a token, or with "" for anyone.
 func (n *Node) Client(token string) *client.Client {
-	c := client.Remote(n.URL, token)
-	if n.Config.Headless {
-		c.HTTP.Transport = direct{n}
-	}
-	return c
+	return &client.Client{HTTP: n.http, URL: n.URL, Token: token, Remote: true}
 }
 
 // Health returns the node's /health.

@@ -72,7 +72,7 @@ func (n *Node) spawn(ctx context.Context) error {
 		text, _ := os.ReadFile(n.LogPath()) // without it, the exit status has to do
 		return errors.Join(cmd.Wait(), fmt.Errorf("its log ends: %s", text[max(0, len(text)-500):]))
 	}
-	n.URL = greeting.URL
+	n.reachedAt(greeting.URL)
 	n.watch(cmd)
 	return nil
 }

@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -39,39 +41,47 @@ func (net network) serve(handler http.Handler) string {
 	return server.URL
 }
 
-// openShop is `surety expose` of a new shop at a node, and `surety allow` for an issuer's agents.
-func (net network) openShop(at, admitted *testnet.Node) counter {
+// openShop is `surety expose` of a new shop at a node, and `surety allow` for some issuers' agents.
+func (net network) openShop(at *testnet.Node, admitted ...*testnet.Node) counter {
 	c := counter{network: net, shop: shop.New(net.Rand.Uint64()), node: at}
 	server := expose.Server{Name: "shop", URL: net.serve(c.shop.Handler())}
 	c.url = testnet.Must(client.Post[api.Exposed](net.Ctx, at.Admin, "/v1/admin/servers", server)).URL
-	grant := admit.Grant{Server: "shop", Issuer: admitted.DID, Tools: []string{shop.GetOrder, shop.Reply}}
-	testnet.Must(client.Post[api.Allowed](net.Ctx, at.Admin, "/v1/admin/grants", grant))
+	for _, issuer := range admitted {
+		grant := admit.Grant{Server: "shop", Issuer: issuer.DID, Tools: []string{shop.GetOrder, shop.Reply}}
+		testnet.Must(client.Post[api.Allowed](net.Ctx, at.Admin, "/v1/admin/grants", grant))
+	}
 	return c
 }
 
-// act has an agent call a tool on the next ticket, and reports whether that reached the shop.
-func (c counter) act(agent *testnet.Agent, tool string) (reached bool, err error) {
-	before, ticket := len(c.shop.Acts()), c.shop.Next()
-	arguments := shop.JSON(map[string]string{"ticket": ticket.Ticket.ID, "topic": ticket.Topic})
+// call has an agent call a tool on the next ticket. A tool's refusal is an error too.
+func (c counter) call(agent *testnet.Agent, tool string) error {
 	server, err := upstream.Connect(c.Ctx, upstream.Server{URL: c.url, Client: &http.Client{Transport: agent.Signing()}})
-	if err == nil {
-		defer server.Close()
-		_, err = server.Call(c.Ctx, tool, arguments)
+	if err != nil {
+		return err
 	}
-	return len(c.shop.Acts()) > before, err
+	defer server.Close()
+	ticket := c.shop.Next()
+	data, err := server.Call(c.Ctx, tool, shop.JSON(map[string]string{"ticket": ticket.Ticket.ID, "topic": ticket.Topic}))
+	var result struct {
+		IsError bool
+		Content []struct{ Text string }
+	}
+	if json.Unmarshal(data, &result, json.MatchCaseInsensitiveNames(true)) == nil && result.IsError && len(result.Content) > 0 {
+		err = errors.New(result.Content[0].Text)
+	}
+	return err
 }
 
 // refuses claims that an agent's call is turned away, with a reason that has these words.
 func (c counter) refuses(claim string, agent *testnet.Agent, tool, words string) {
-	reached, err := c.act(agent, tool)
-	c.Claim(claim, !reached && err != nil && strings.Contains(err.Error(), words), "%v", err)
+	before, err := len(c.shop.Acts()), c.call(agent, tool)
+	c.Claim(claim, len(c.shop.Acts()) == before && err != nil && strings.Contains(err.Error(), words), "%v", err)
 }
 
 // serves claims that an agent's call reaches the shop.
 func (c counter) serves(claim string, agent *testnet.Agent) {
-	reached, err := c.act(agent, shop.Reply)
-	testnet.Check(err)
-	c.Claim(claim, reached, "the shop has carried out %d in all", len(c.shop.Acts()))
+	before, err := len(c.shop.Acts()), c.call(agent, shop.Reply)
+	c.Claim(claim, len(c.shop.Acts()) == before+1, "%v", cmp.Or[any](err, "the shop carried it out"))
 }
 
 // captured is one HTTP request to the gateway, as an eavesdropper would keep it.

@@ -25,8 +25,7 @@ func partners(p *testnet.Play) {
 	ofA, ofB, outsider := net.agents(2, a), net.agents(2, b), net.agents(1, nodes[2])[0]
 
 	p.Say("Companies A and B each expose a shop and admit the other's agents. A also admits C's.")
-	atA, atB := net.openShop(a, b), net.openShop(b, a)
-	testnet.Must(client.Post[api.Allowed](p.Ctx, a.Admin, "/v1/admin/grants", admit.Grant{Server: "shop", Issuer: nodes[2].DID, Tools: []string{shop.Reply}}))
+	atA, atB := net.openShop(a, b, nodes[2]), net.openShop(b, a)
 	atB.serves("A's agent works at B", ofA[0])
 	atA.serves("B's agent works at A", ofB[0])
 	atB.rejects("trust is not transitive: C's agent is refused at B", atB.capture(outsider), admit.NotTrusted)
@@ -48,15 +47,17 @@ func partners(p *testnet.Play) {
 	p.Say("A cuts all of B off, while one call of B's is open and a refund waits for a person.")
 	open := net.openCall(a, ofB[0])
 	testnet.Must(client.Post[api.Allowed](p.Ctx, a.Admin, "/v1/admin/grants", admit.Grant{Server: "shop", Agent: ofB[1].DID, Tools: []string{admit.Everything}}))
-	paid, _ := atA.act(ofB[1], shop.Refund) // the answer says that it is pending
+	acts, refund := len(atA.shop.Acts()), make(chan error, 1)
+	go func() { refund <- atA.call(ofB[1], shop.Refund) }()
 	waiting := func() int {
 		return len(testnet.Must(client.Get[gateway.Queue](p.Ctx, a.Admin, "/v1/admin/approvals")).Requests)
 	}
-	before := waiting()
+	p.Until("the refund waits", patience, func() bool { return waiting() == 1 })
 	block(a, b.DID)
 	took, ended := p.Await(5*time.Second, func() bool { return open.Err() != nil })
 	p.Claim("the open call ends", ended, "after %s", took)
-	p.Claim("the waiting refund is withdrawn", !paid && before == 1 && waiting() == 0, "%d waited, and %d do", before, waiting())
+	err := <-refund
+	p.Claim("the waiting refund is withdrawn", err != nil && len(atA.shop.Acts()) == acts && waiting() == 0, "%v", err)
 	atA.rejects("B's agents are refused", atA.capture(ofB[0]), admit.Blocked)
 	atA.serves("C's agent still works", outsider)
 	net.agree("a block is local, and revokes nothing", nodes, trust.Good, ofA[0], ofB[0], ofB[1])

@@ -76,14 +76,14 @@ func story(net network, size int) {
 		client.AgentPath(string(agent.ID), "status"), lifecycle.Change{Status: "revoked", Reason: "it went wrong"}))
 	net.Claim("peers confirm that they hold the revocation", changed.Holding > 0, "%d of %d asked", changed.Holding, changed.Asked)
 	net.agree("every running node says revoked", net.Up(), trust.Revoked, agent)
-	gateway.refuses("the agent's next call at C is refused", agent, shop.Reply, "revoked")
+	gateway.rejects("the agent's next call at C is refused", gateway.capture(agent), admit.Cause(trust.Revoked))
 
 	net.Say("A goes down, and B returns.")
 	testnet.Check(a.Kill())
 	testnet.Check(b.Start(net.Ctx))
 	net.agree("B learns it from other peers", []*testnet.Node{b}, trust.Revoked, agent)
 
-	net.Say("Every node is killed, then started alone, with nobody to ask.")
+	net.Say("Every node goes down, a process by kill -9. Each then starts alone, with nobody to ask.")
 	remembered := 0
 	for _, n := range nodes {
 		testnet.Check(n.Kill())
@@ -98,7 +98,7 @@ func story(net network, size int) {
 	for _, n := range nodes {
 		testnet.Check(n.Start(net.Ctx))
 	}
-	gateway.refuses("C still refuses the agent", agent, shop.Reply, "revoked")
+	gateway.rejects("C still refuses the agent", gateway.capture(agent), admit.Cause(trust.Revoked))
 	gateway.rejects("C still refuses a replay from before the crash", overheard, admit.Replayed)
 	gateway.serves("A's other agents still get in", colleague)
 }

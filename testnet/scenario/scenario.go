@@ -20,5 +20,6 @@ func All() []testnet.Scenario {
 		{Name: "restore", Summary: "A node comes back from an old backup", Script: restore, Simulated: true},
 		{Name: "sybil", Summary: "10,000 made-up identities flood one node", Script: sybil},
 		{Name: "nat", Summary: "Nodes behind NAT, by punched holes and by relay", Script: nat, Simulated: true},
+		{Name: "soak", Summary: "Five processes under mixed load, with 100 random kill -9s", Script: soak},
 	}, governScenarios(), exchangeScenarios(), delegationScenarios(), privacyScenarios())
 }
