@@ -52,7 +52,7 @@ func (k *Keeper) admit(all ...*admission) error {
 		return nil
 	}
 	return k.db.Update(func(tx *store.Tx) error {
-		var entries [][]byte
+		var notes []Note
 		for _, a := range all {
 			if !a.open {
 				continue
@@ -61,10 +61,10 @@ func (k *Keeper) admit(all ...*admission) error {
 			if err != nil {
 				return err
 			} else if entry != nil {
-				entries = append(entries, entry)
+				notes = append(notes, Note{Entry: entry, Decision: a.answer.Decision})
 			}
 		}
-		return k.Journal.AppendEncoded(tx, entries)
+		return k.appendNotes(tx, notes)
 	})
 }
 

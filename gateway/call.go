@@ -155,9 +155,10 @@ type Batch struct {
 
 // Note is one journal entry and what follows from it.
 type Note struct {
-	Entry []byte // nil if a receipt has put it there already
-	Alarm bool   // a result held hidden commands
-	End   *End
+	Entry    []byte // nil if a receipt has put it there already
+	Decision string // the entry's, for the node's counts
+	Alarm    bool   // a result held hidden commands
+	End      *End
 }
 
 // End settles an admitted call. Only one that was never sent gets anything back:

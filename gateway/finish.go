@@ -18,9 +18,9 @@ const MetaReceipt = "surety/receipt"
 // finish journals how a call ended, and settles it.
 func (g *Guard) finish(t *ticket, o relay.Outcome) {
 	g.leave(t)
-	note := Note{End: t.end(o)}
-	if !t.proved {
-		note.Entry = g.noteOf(t.lastEntry(o)).Entry
+	note := g.noteOf(t.lastEntry(o))
+	if note.End = t.end(o); t.proved {
+		note.Entry = nil
 	}
 	g.outbox.add(note)
 }
@@ -36,6 +36,7 @@ func (t *ticket) lastEntry(o relay.Outcome) *journal.Entry {
 		e.Reason = "the gateway's own lookup"
 	}
 	if e.Outcome = outcome(o); o.Fate == relay.Responded {
+		e.Took = time.Since(t.now).Milliseconds()
 		e.Result = journal.NewSalt(t.Secret, t.ID).Hash(either(o.Response))
 	}
 	return &e

@@ -208,7 +208,7 @@ func (g *Guard) note(e *journal.Entry) { g.outbox.add(g.noteOf(e)) }
 
 func (g *Guard) noteOf(e *journal.Entry) Note {
 	e.Server, e.Caller, e.Remote = g.Server, g.Caller.DID, g.run.Remote
-	return Note{Entry: e.Encode()}
+	return Note{Entry: e.Encode(), Decision: e.Decision}
 }
 
 func (g *Guard) record(ctx context.Context, batch Batch) error {

@@ -19,6 +19,8 @@ import (
 type Keeper struct {
 	Journal *journal.Journal
 	Book    *pins.Book
+	// Denied, if set before the keeper serves, runs in the update in which a person denies a request.
+	Denied func(*store.Tx, approvals.Request) error
 
 	db      *store.DB
 	log     *slog.Logger
@@ -28,11 +30,15 @@ type Keeper struct {
 	// waiting call may be able to go on.
 	news, progress signal
 	gates          atomic.Int64
+	calls          map[string]*atomic.Uint64 // by decision
 }
 
 // OpenKeeper reads the gateway's state.
 func OpenKeeper(cfg journal.Config, log *slog.Logger) (k *Keeper, err error) {
-	k = &Keeper{db: cfg.DB, log: log}
+	k = &Keeper{db: cfg.DB, log: log, calls: map[string]*atomic.Uint64{}}
+	for _, decision := range []string{journal.Allowed, journal.Held, journal.Refused, journal.Served, journal.Repeated} {
+		k.calls[decision] = new(atomic.Uint64)
+	}
 	now := time.Now()
 	k.news.turn = now.UnixNano() // no guard's cursor from before a restart matches
 	k.refused = newOutbox(func(_ context.Context, b Batch) error {
@@ -60,14 +66,21 @@ func (k *Keeper) Run(ctx context.Context) error {
 		}
 		now := time.Now()
 		err := errors.Join(k.expire(now), k.Journal.Seal(), k.Journal.Anchor(ctx, now))
-		if n%100 == 0 { // outcomes are many, and in no hurry
-			err = errors.Join(err, approvals.SweepOutcomes(k.db, now))
+		if n%tidyEvery == 0 {
+			err = errors.Join(err, k.tidy(ctx, now))
 		}
 		if err != nil && ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
 			k.log.Error("gateway upkeep failed", "err", err)
 		}
 	}
+}
+
+// tidy keeps the store bounded, and the next report quick.
+func (k *Keeper) tidy(ctx context.Context, now time.Time) error {
+	err := errors.Join(approvals.Sweep(k.db, now), limits.Sweep(k.db, now), k.Journal.Prune(now))
+	_, reportErr := k.Journal.Report(ctx, now.Add(-journal.ReportSpan))
+	return errors.Join(err, reportErr)
 }
 
 func (k *Keeper) expire(now time.Time) error {
@@ -90,23 +103,26 @@ func (k *Keeper) Serve(connection func(*Line)) {
 }
 
 // Busy reports whether a gate is connected or a call waits for a person.
-func (k *Keeper) Busy() bool {
-	if k.gates.Load() > 0 {
-		return true
-	}
+func (k *Keeper) Busy() bool { return k.gates.Load() > 0 || k.Pending() > 0 }
+
+// Pending returns how many calls wait for a person, or 0 if the store cannot tell.
+func (k *Keeper) Pending() int {
 	var pending []approvals.Request
-	err := k.db.View(func(tx *store.Tx) (err error) {
+	_ = k.db.View(func(tx *store.Tx) (err error) {
 		pending, err = approvals.List(tx, time.Now(), func(r approvals.Request) bool { return r.State == approvals.Pending })
 		return err
 	})
-	return err == nil && len(pending) > 0
+	return len(pending)
 }
+
+// Calls returns, for each decision, the count of calls journalled since the keeper opened.
+func (k *Keeper) Calls() map[string]*atomic.Uint64 { return k.calls }
 
 // Refused journals a request that was turned away before it reached a guard.
 func (k *Keeper) Refused(server string, caller Caller, reason string) {
 	e := journal.Entry{Time: time.Now(), Event: journal.Call, Server: server, Caller: caller.DID, Remote: true,
 		Decision: journal.Refused, Check: checkCaller, Reason: reason}
-	k.refused.add(Note{Entry: e.Encode()})
+	k.refused.add(Note{Entry: e.Encode(), Decision: e.Decision})
 }
 
 func (k *Keeper) appendNotes(tx *store.Tx, notes []Note) error {
@@ -116,6 +132,13 @@ func (k *Keeper) appendNotes(tx *store.Tx, notes []Note) error {
 			entries = append(entries, note.Entry)
 		}
 	}
+	tx.OnCommit(func() {
+		for _, note := range notes {
+			if count := k.calls[note.Decision]; count != nil {
+				count.Add(1)
+			}
+		}
+	})
 	return k.Journal.AppendEncoded(tx, entries)
 }
 

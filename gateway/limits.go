@@ -11,6 +11,8 @@ const (
 	tick = 250 * time.Millisecond
 	// sweepInterval is how often the keeper clears away what has expired and seals the journal.
 	sweepInterval = 10 * time.Second
+	// tidyEvery is how many of those pass between two prunings.
+	tidyEvery = 360
 
 	// listAge is how long a tool list is believed when the server announces no change.
 	listAge = 30 * time.Second

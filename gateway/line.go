@@ -14,9 +14,6 @@ import (
 	"github.com/surety-network/surety/store"
 )
 
-// batches holds the number of each run's last batch, to tell one that is sent again.
-const batches = store.Table[uint64]("gate-batches")
-
 var errDetached = errors.New("the gate has not said who it is")
 
 // Line is the keeper's end of one guard's Node.
@@ -131,14 +128,11 @@ func (l *Line) Record(_ context.Context, batch Batch) (news News, err error) {
 		return news, errDetached
 	}
 	err = k.db.Update(func(tx *store.Tx) error {
-		last, _, err := batches.Get(tx, t.ID)
-		if err != nil || batch.N <= last {
-			return err
-		} else if last == 0 {
-			err = journal.KeepSecret(tx, t.ID, t.Secret)
-		}
-		err = errors.Join(err, batches.Put(tx, t.ID, batch.N), k.appendNotes(tx, batch.Notes))
 		now, alarms := time.Now(), 0
+		if fresh, err := journal.TakeBatch(tx, t.ID, t.Secret, batch.N, now); err != nil || !fresh {
+			return err
+		}
+		err := k.appendNotes(tx, batch.Notes)
 		for _, note := range batch.Notes {
 			if note.End != nil {
 				err = errors.Join(err, k.settle(tx, now, t, note.End))

@@ -183,7 +183,7 @@ func (s *session) admit(ctx context.Context, call Call, offerErr error) (*ticket
 		}
 		a = g.refuseAlone(t)
 	case a.Decision == journal.Allowed:
-		if t.admitted = &a; a.Lease > 0 {
+		if t.admitted, t.now = &a, time.Now(); a.Lease > 0 {
 			g.meters.lend(call.Tool.Name, a.Lease, t.now)
 		}
 		return t, a

@@ -93,6 +93,9 @@ func (k *Keeper) answer(tx *store.Tx, now time.Time, r approvals.Request, w Word
 		tx.OnCommit(k.news.next)
 	case Deny:
 		err = r.Answer(tx, now, approvals.Denied, w.Note)
+		if k.Denied != nil && r.State != approvals.Denied {
+			err = errors.Join(err, k.Denied(tx, r))
+		}
 	default:
 		if r.State == approvals.Denied { // an agent cannot shed a denial by cancelling
 			return nil

@@ -85,10 +85,7 @@ func (a *app) journalVerifyCommand() *cobra.Command {
 			if err == nil {
 				err = a.show(v, func() { a.printJournalVerdict(v) })
 			}
-			if err == nil && !v.OK {
-				return errNo
-			}
-			return err
+			return verdict(err, v.OK)
 		},
 	}
 	cmd.Flags().StringVar(&signer, "signer", "", "`DID` of the node that must have signed the file")
@@ -119,6 +116,9 @@ func (a *app) printJournalVerdict(v journal.Verdict) {
 	default:
 		a.say("The journal is intact: %d entries.", v.Entries)
 	}
+	if v.Pruned > 0 {
+		a.say("It starts from entry %d; the earlier ones are past the node's retention.", v.Pruned+1)
+	}
 	if v.Signer != "" {
 		a.say("Signed at %s by %s", v.SignedAt.Local().Format(time.DateTime), v.Signer)
 	}
@@ -131,7 +131,7 @@ func (a *app) journalExportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "export [FILE]", Short: "Write the journal as signed JSON Lines, which verify anywhere", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			body, err := a.node().Stream(cmd.Context(), journalPath+"/export")
+			body, err := a.node().Open(cmd.Context(), journalPath+"/export")
 			if err != nil {
 				return err
 			}

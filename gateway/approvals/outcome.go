@@ -50,32 +50,10 @@ func End(tx *store.Tx, key, ended string, result jsontext.Value) error {
 // Abandon frees the key of a call that was never sent.
 func Abandon(tx *store.Tx, key string) error { return outcomes.Delete(tx, key) }
 
-// SweepOutcomes deletes the outcomes that have expired.
-func SweepOutcomes(db *store.DB, now time.Time) error {
-	for after := ""; ; {
-		var keys []string
-		err := db.View(func(tx *store.Tx) error {
-			return outcomes.Scan(tx, "", after, func(key string, o Outcome) bool {
-				if after = key; !now.Before(o.Expires) {
-					keys = append(keys, key)
-				}
-				return len(keys) < maxSweep
-			})
-		})
-		if err != nil || len(keys) == 0 {
-			return err
-		}
-		err = db.Update(func(tx *store.Tx) (err error) {
-			for _, key := range keys {
-				// The key may have been used again since the scan.
-				if fresh, readErr := outcome(tx, now, key); fresh == nil {
-					err = errors.Join(err, readErr, outcomes.Delete(tx, key))
-				}
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
+// Sweep deletes the outcomes and allowances that have run out.
+func Sweep(db *store.DB, now time.Time) error {
+	return errors.Join(
+		outcomes.Sweep(db, func(_ string, o Outcome) bool { return !now.Before(o.Expires) }),
+		allowances.Sweep(db, func(_ string, a Allowance) bool { return !a.open(now) }),
+	)
 }

@@ -185,15 +185,7 @@ func Expired(tx *store.Tx, now time.Time) ([]Request, error) {
 
 // Clear deletes every request, and every allowance that counts calls.
 func Clear(db *store.DB) error {
-	return errors.Join(requests.Drop(db, ""), arguments.Drop(db, ""), db.Update(func(tx *store.Tx) (err error) {
-		scanErr := allowances.Scan(tx, "", "", func(_ string, a Allowance) bool {
-			if !a.Always {
-				err = a.End(tx)
-			}
-			return err == nil
-		})
-		return errors.Join(err, scanErr)
-	}))
+	return errors.Join(requests.Drop(db, ""), arguments.Drop(db, ""), allowances.Sweep(db, func(_ string, a Allowance) bool { return !a.Always }))
 }
 
 func list(tx *store.Tx, prefix string, keep func(Request) bool) (found []Request, err error) {

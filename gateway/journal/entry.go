@@ -66,6 +66,7 @@ type Entry struct {
 	Result   []byte     `json:"result_hash,omitzero"`
 	Server   string     `json:"server,omitzero"`
 	Time     time.Time  `json:"time"`
+	Took     int64      `json:"took_ms,omitzero"` // by the server
 	Tool     string     `json:"tool,omitzero"`
 }
 

@@ -21,6 +21,8 @@ const current = store.Table[edition]("journal")
 type edition struct {
 	Started  time.Time `json:"started"`
 	Restores int       `json:"restores"`
+	// Former holds the start of each earlier journal that is still kept.
+	Former []time.Time `json:"former,omitempty"`
 }
 
 // Config is what a journal needs of its node.
@@ -35,6 +37,7 @@ type Config struct {
 	SealFile string
 	// Restores is how often the store has been found to be a restored copy.
 	Restores int
+	Retain   Retention
 }
 
 // Journal is the log of one node.
@@ -51,13 +54,27 @@ type Journal struct {
 func Open(cfg Config, now time.Time, restored func() error) (*Journal, error) {
 	e, found, err := current.Read(cfg.DB, "")
 	if err == nil && found && e.Restores != cfg.Restores {
-		found, err = false, restored()
+		e.Former, found, err = append(e.Former, e.Started), false, restored()
 	}
 	if err == nil && !found {
-		e = edition{Started: now, Restores: cfg.Restores}
+		e.Started, e.Restores = now, cfg.Restores
 		err = current.Write(cfg.DB, "", e)
 	}
-	return &Journal{Config: cfg, log: store.Log(fmt.Sprintf("journal-%d", e.Started.UnixMicro())), started: e.Started}, err
+	return &Journal{Config: cfg, log: logOf(e.Started), started: e.Started}, err
+}
+
+func logOf(started time.Time) store.Log {
+	return store.Log(fmt.Sprintf("journal-%d", started.UnixMicro()))
+}
+
+// Size returns how many entries the journal has had.
+func (j *Journal) Size() (size uint64, err error) {
+	err = j.DB.View(func(tx *store.Tx) error {
+		c, err := j.checkpoint(tx)
+		size = c.Size
+		return err
+	})
+	return size, err
 }
 
 // Append adds entries to the journal, as part of tx.
@@ -82,20 +99,27 @@ type Head struct {
 }
 
 func (j *Journal) head(tx *store.Tx, now time.Time) (Head, merkle.Checkpoint, error) {
-	tree, err := j.log.Tree(tx)
+	c, err := j.checkpoint(tx)
 	if err != nil {
-		return Head{}, merkle.Checkpoint{}, err
+		return Head{}, c, err
 	}
-	id, signer, err := j.Signer(tx)
-	if err != nil {
-		return Head{}, merkle.Checkpoint{}, err
-	}
-	c := merkle.Checkpoint{Origin: string(id.SCID) + "/" + string(j.log), Size: tree.End(), Root: merkle.Root(tree)}
-	return Head{Checkpoint: c.Sign(string(id.SCID), signer.Key, now), Identity: string(id.Bytes())}, c, nil
+	h, err := j.sign(tx, c, now)
+	return h, c, err
 }
 
-// verify checks the signature, and returns what was signed as a passing verdict.
-func (h Head) verify(now time.Time) (merkle.Checkpoint, Verdict, error) {
+// sign signs a checkpoint under an origin that begins with the node's SCID.
+func (j *Journal) sign(tx *store.Tx, c merkle.Checkpoint, now time.Time) (Head, error) {
+	id, signer, err := j.Signer(tx)
+	if err != nil {
+		return Head{}, err
+	}
+	c.Origin = string(id.SCID) + "/" + c.Origin
+	return Head{Checkpoint: c.Sign(string(id.SCID), signer.Key, now), Identity: string(id.Bytes())}, nil
+}
+
+// verify checks the signature on a checkpoint whose origin, after the SCID,
+// begins with kind. It returns what was signed as a passing verdict.
+func (h Head) verify(kind string, now time.Time) (merkle.Checkpoint, Verdict, error) {
 	id, err := did.VerifyIdentity([]byte(h.Identity), now)
 	if err != nil {
 		return merkle.Checkpoint{}, Verdict{}, fmt.Errorf("the signer's identity: %w", err)
@@ -104,7 +128,7 @@ func (h Head) verify(now time.Time) (merkle.Checkpoint, Verdict, error) {
 	if err != nil {
 		return merkle.Checkpoint{}, Verdict{}, err
 	}
-	if !strings.HasPrefix(note.Origin, string(id.SCID)+"/journal-") {
+	if !strings.HasPrefix(note.Origin, string(id.SCID)+"/"+kind) {
 		return merkle.Checkpoint{}, Verdict{}, errors.New("the checkpoint is not of the signer's journal")
 	}
 	at, err := note.SignedAt(string(id.SCID), id.Current().Signing.Ed25519())

@@ -57,7 +57,9 @@ func (r *rig) fill(tool string, calls int) {
 	for i := range entries {
 		entries[i] = Entry{Time: epoch.Add(time.Duration(i) * time.Minute), Event: Call, Tool: fmt.Sprint(tool, i%3), Class: scan.Write, Decision: Allowed}
 	}
-	require.NoError(r.t, r.DB.Update(func(tx *store.Tx) error { return r.Append(tx, entries...) }))
+	for some := range slices.Chunk(entries, 1000) {
+		require.NoError(r.t, r.DB.Update(func(tx *store.Tx) error { return r.Append(tx, some...) }))
+	}
 }
 
 // replace does to the store what only tampering could.
@@ -167,9 +169,58 @@ func TestAnchorsComeAtFixedIntervalsAndShowNothing(t *testing.T) {
 
 func TestAReportProposesTwiceTheBusiestHour(t *testing.T) {
 	r := open(t, 300)
-	report, err := r.Report(epoch.Add(200 * time.Minute))
+	report, err := r.Report(t.Context(), epoch.Add(200*time.Minute))
 	require.NoError(t, err)
 	require.Equal(t, []int{100, 3, 61, 122}, []int{report.Allowed, len(report.Tools), report.Peaks[scan.Write], report.Proposed.Budgets[scan.Write]})
+}
+
+func TestAReportIsExactAcrossKeptDigests(t *testing.T) {
+	const calls = 3*blockSize + 100
+	r := open(t, calls)
+	for _, skipped := range []int{0, 0, 5, blockSize, blockSize + 30, 2*blockSize - 1, calls} {
+		report, err := r.Report(t.Context(), epoch.Add(time.Duration(skipped)*time.Minute))
+		require.NoError(t, err)
+		require.Equal(t, calls-skipped, report.Allowed)
+	}
+}
+
+func TestAPrunedJournalStillProvesWhatRemains(t *testing.T) {
+	const size = 21
+	r := open(t, size)
+	require.NoError(t, r.Anchor(t.Context(), epoch.Add(AnchorInterval)))
+	whole := r.export()
+	for keep := size - 1; keep > 0; keep-- {
+		r.Retain = Retention{Days: 1, Entries: keep}
+		require.NoError(t, r.Prune(epoch))
+		lines := r.export()
+		require.Len(t, lines, keep+1)
+		for _, v := range []Verdict{r.verify(), verifyLines(t, lines)} {
+			require.Equal(t, fmt.Sprint(true, size-keep, size), fmt.Sprint(v.OK, v.Pruned, v.Anchored), v.Detail)
+		}
+		require.False(t, verifyLines(t, slices.Delete(lines, 1, 2)).OK)
+	}
+	require.True(t, verifyLines(t, whole).OK)
+	_, err := r.Receipt(size-1, epoch)
+	require.ErrorIs(t, err, ErrNoEntry)
+	_, err = r.Receipt(size, epoch)
+	require.NoError(t, err)
+}
+
+func TestOldEntriesAndJournalsAreDropped(t *testing.T) {
+	r := open(t, 10)
+	former := r.log
+	r.Restores, r.Retain = 1, Retention{Days: 2, Entries: 1000}
+	var err error
+	r.Journal, err = Open(r.Config, epoch.Add(time.Second), func() error { return nil })
+	require.NoError(t, err)
+	r.fill("tool", 300)
+	require.NoError(t, r.Prune(epoch.Add(48*time.Hour+maxDisorder+100*time.Minute)))
+	require.EqualValues(t, 101, r.verify().Pruned)
+	require.NoError(t, r.DB.View(func(tx *store.Tx) error {
+		tree, err := former.Tree(tx)
+		require.Zero(t, tree.End())
+		return err
+	}))
 }
 
 func FuzzVerifyFile(f *testing.F) {

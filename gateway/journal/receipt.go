@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -21,12 +22,24 @@ type Receipt struct {
 	Salt []byte `json:"salt,omitzero"`
 }
 
-// secrets holds the secret of each run of a gate, from which its salts derive.
-// It is no part of the log or of an export.
-const secrets = store.Table[[32]byte]("journal-secrets")
+// runs holds each run of a gate, whose calls are named RUN-NUMBER. It is no
+// part of the log or of an export.
+const runs = store.Table[run]("journal-runs")
 
-// KeepSecret saves the secret of a run, whose calls are named RUN-NUMBER.
-func KeepSecret(tx *store.Tx, run string, secret [32]byte) error { return secrets.Put(tx, run, secret) }
+type run struct {
+	Secret [32]byte  `json:"secret"` // from which its salts derive
+	Batch  uint64    `json:"batch"`
+	Seen   time.Time `json:"seen"`
+}
+
+// TakeBatch notes a run's batch number n, and reports false if it has come before.
+func TakeBatch(tx *store.Tx, id string, secret [32]byte, n uint64, now time.Time) (bool, error) {
+	r, _, err := runs.Get(tx, id)
+	if err != nil || n <= r.Batch {
+		return false, err
+	}
+	return true, runs.Put(tx, id, run{Secret: secret, Batch: n, Seen: now})
+}
 
 // Prove appends an encoded entry and returns its receipt.
 func (j *Journal) Prove(entry []byte, now time.Time) (Receipt, error) {
@@ -54,19 +67,21 @@ func (j *Journal) Receipt(n uint64, now time.Time) (r Receipt, err error) {
 			return ErrNoEntry
 		}
 		r.Head, r.N = head, n
-		if r.Path, err = j.log.Inclusion(tx, n-1, c.Size); err != nil {
+		if r.Entry, err = j.log.Entry(tx, n-1); errors.Is(err, store.ErrPruned) {
+			return fmt.Errorf("%w: %w", ErrNoEntry, err)
+		} else if err != nil {
 			return err
 		}
-		if r.Entry, err = j.log.Entry(tx, n-1); err != nil {
+		if r.Path, err = j.log.Inclusion(tx, n-1, c.Size); err != nil {
 			return err
 		}
 		var entry Entry
 		if err := json.Unmarshal(r.Entry, &entry); err != nil {
 			return err
 		}
-		run, _, _ := strings.Cut(entry.Call, "-")
-		secret, found, err := secrets.Get(tx, run)
-		if salt := NewSalt(secret, entry.Call); found {
+		id, _, _ := strings.Cut(entry.Call, "-")
+		made, found, err := runs.Get(tx, id)
+		if salt := NewSalt(made.Secret, entry.Call); found {
 			r.Salt = salt[:]
 		}
 		return err

@@ -2,11 +2,11 @@ package journal
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -28,15 +28,18 @@ func (j *Journal) Latest(count uint64) (entries []Numbered, err error) {
 		if err != nil {
 			return err
 		}
-		return j.each(tx, tree.End()-min(count, tree.End()), func(e Numbered) { entries = append(entries, e) })
+		return j.each(tx, tree.End()-min(count, tree.End()), tree.End(), func(e Numbered) { entries = append(entries, e) })
 	})
 	return entries, err
 }
 
-func (j *Journal) each(tx *store.Tx, from uint64, visit func(Numbered)) (err error) {
-	scanErr := j.log.Scan(tx, from, func(index uint64, _, data []byte) bool {
+// each visits the retained entries in [begin, end).
+func (j *Journal) each(tx *store.Tx, begin, end uint64, visit func(Numbered)) (err error) {
+	scanErr := j.log.Scan(tx, begin, func(index uint64, _, data []byte) bool {
 		e := Numbered{N: index + 1}
-		if err = json.Unmarshal(data, &e.Entry); err != nil {
+		if index >= end {
+			return false
+		} else if err = json.Unmarshal(data, &e.Entry); err != nil {
 			err = fmt.Errorf("entry %d: %w", e.N, err)
 			return false
 		}
@@ -84,85 +87,60 @@ type Proposal struct {
 	Budgets map[scan.Class]int `json:"budgets"`
 }
 
-func (t *Tally) add(e Entry) {
-	count := func(n *int, yes bool) {
+func tallyOf(e Entry) Tally {
+	one := func(yes bool) int {
 		if yes {
-			*n++
+			return 1
 		}
+		return 0
 	}
-	count(&t.Allowed, e.Decision == Allowed || e.Decision == Served)
-	count(&t.Held, e.Decision == Held)
-	count(&t.Refused, e.Decision == Refused)
-	count(&t.Observed, e.Decision == Allowed && e.Check != "" && e.Request == "")
-	count(&t.Failed, e.Outcome != "" && e.Outcome != OK)
-	count(&t.Flagged, len(e.Flags) > 0)
+	return Tally{
+		Allowed:  one(e.Decision == Allowed || e.Decision == Served),
+		Held:     one(e.Decision == Held),
+		Refused:  one(e.Decision == Refused),
+		Observed: one(e.Decision == Allowed && e.Check != "" && e.Request == ""),
+		Failed:   one(e.Outcome != "" && e.Outcome != OK),
+		Flagged:  one(len(e.Flags) > 0),
+	}
 }
 
-// Report sums up the entries made at or after since.
-func (j *Journal) Report(since time.Time) (Report, error) {
-	r := Report{Checks: map[string]int{}, Approvals: map[string]int{}, Peaks: map[scan.Class]int{}}
-	tools := map[[2]string]ToolTally{}
-	minutes := map[scan.Class]map[int64]int{} // actions by class and minute
-	err := j.DB.View(func(tx *store.Tx) error {
-		first, err := j.firstSince(tx, since)
-		if err != nil {
-			return err
-		}
-		return j.each(tx, first, func(e Numbered) {
-			if e.Time.Before(since) {
-				return
-			}
-			r.Entries, r.From, r.To = r.Entries+1, cmp.Or(r.From, e.Time), e.Time
-			switch e.Event {
-			case Gap:
-				r.Gaps++
-			case Approval:
-				r.Approvals[e.Decision]++
-			case Call, Outcome, Flag:
-				key := [2]string{e.Server, e.Tool}
-				t := tools[key]
-				t.Server, t.Tool, t.Class = e.Server, e.Tool, cmp.Or(e.Class, t.Class)
-				t.add(e.Entry)
-				r.add(e.Entry)
-				tools[key] = t
-				if e.Check != "" && (e.Decision != Allowed || e.Request == "") {
-					r.Checks[e.Check]++
-				}
-				if e.Decision == Allowed && !e.Remote && e.Class != "" && e.Class.IsAction() {
-					if minutes[e.Class] == nil {
-						minutes[e.Class] = map[int64]int{}
-					}
-					minutes[e.Class][e.Time.Unix()/60]++
-				}
-			}
-		})
+func (t *Tally) plus(o Tally) {
+	*t = Tally{t.Allowed + o.Allowed, t.Held + o.Held, t.Refused + o.Refused, t.Observed + o.Observed, t.Failed + o.Failed, t.Flagged + o.Flagged}
+}
+
+// Report sums up the retained entries that were made at or after since.
+func (j *Journal) Report(ctx context.Context, since time.Time) (Report, error) {
+	var begin, end uint64
+	err := j.DB.View(func(tx *store.Tx) (err error) {
+		begin, end, err = j.stretch(tx, since)
+		return err
 	})
-	r.Tools = slices.SortedFunc(maps.Values(tools), func(a, b ToolTally) int {
-		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.Tool, b.Tool))
-	})
-	r.Proposed.Budgets = map[scan.Class]int{}
-	for class, counts := range minutes {
+	all := newDigest()
+	for err == nil && begin < end {
+		next := min(end, (begin/blockSize+1)*blockSize)
+		var d digest
+		d, err = j.sumBlock(begin, next, since)
+		all.merge(d)
+		begin, err = next, cmp.Or(err, ctx.Err())
+	}
+	return all.report(), err
+}
+
+func (d *digest) report() Report {
+	r := Report{Entries: d.Entries, From: d.From, To: d.To, Checks: d.Checks, Approvals: d.Approvals, Gaps: d.Gaps,
+		Peaks: map[scan.Class]int{}, Proposed: Proposal{Budgets: map[scan.Class]int{}}}
+	for _, key := range slices.Sorted(maps.Keys(d.Tools)) {
+		r.Tools = append(r.Tools, d.Tools[key])
+		r.plus(d.Tools[key].Tally)
+	}
+	for class, counts := range d.Minutes {
 		r.Peaks[class] = busiestHour(counts)
 		// However many payments a person has approved, the next is still theirs.
 		if class != scan.Pay {
 			r.Proposed.Budgets[class] = max(2*r.Peaks[class], 5)
 		}
 	}
-	return r, err
-}
-
-// firstSince returns an index at or before that of the first entry since a time.
-// Reads are recorded behind their calls, so times are only nearly in order.
-func (j *Journal) firstSince(tx *store.Tx, since time.Time) (uint64, error) {
-	tree, err := j.log.Tree(tx)
-	if err != nil {
-		return 0, err
-	}
-	return uint64(sort.Search(int(tree.End()), func(i int) bool {
-		var e Entry
-		data, err := j.log.Entry(tx, uint64(i))
-		return err != nil || json.Unmarshal(data, &e) != nil || e.Time.After(since.Add(-maxDisorder))
-	})), nil
+	return r
 }
 
 // busiestHour returns the largest sum over 61 minutes in a row, as the ledger counts an hour.

@@ -33,7 +33,10 @@ func (j *Journal) checkpoint(tx *store.Tx) (merkle.Checkpoint, error) {
 // extension returns the checkpoint, unless the journal has parted from an older one.
 func (j *Journal) extension(older merkle.Checkpoint) (c merkle.Checkpoint, err error) {
 	err = j.DB.View(func(tx *store.Tx) (err error) {
-		if c, err = j.checkpoint(tx); err != nil || older.Size == 0 {
+		if c, err = j.checkpoint(tx); err != nil {
+			return err
+		}
+		if first, err := j.log.First(tx); err != nil || older.Size <= first {
 			return err
 		}
 		if then, err := j.log.Range(tx, 0, older.Size); err != nil || !bytes.Equal(merkle.Root(then), older.Root) {

@@ -27,6 +27,7 @@ const (
 type Verdict struct {
 	OK       bool      `json:"ok"`
 	Entries  uint64    `json:"entries" doc:"How many entries the checkpoint covers."`
+	Pruned   uint64    `json:"pruned,omitzero" doc:"How many of the first are past the retention, and left only as hashes."`
 	Proved   uint64    `json:"proved,omitzero" doc:"The one entry that a receipt proves."`
 	Signer   string    `json:"signer,omitzero"`
 	SignedAt time.Time `json:"signed_at,omitzero"`
@@ -69,7 +70,13 @@ func (j *Journal) Verify() (v Verdict, err error) {
 			return err
 		}
 		v = Verdict{OK: true, Entries: max(c.Size, sealed.Size, anchor.Size)}
-		tree := merkle.EmptyRange(0)
+		if v.Pruned, err = j.log.First(tx); err != nil {
+			return err
+		}
+		tree, err := j.log.Range(tx, 0, v.Pruned)
+		if err != nil {
+			return err
+		}
 		err = j.log.Scan(tx, 0, func(index uint64, leaf, entry []byte) bool {
 			hash := merkle.LeafHash(entry)
 			switch {
@@ -98,7 +105,7 @@ func (v Verdict) rewritten(entries uint64) Verdict {
 }
 
 func (v Verdict) anchored(a Anchor) Verdict {
-	if v.OK && a.Size > 0 {
+	if v.OK && a.Size > v.Pruned {
 		v.Anchored, v.Anchor = a.Size, a.cid()
 	}
 	return v

@@ -1,7 +1,9 @@
 package limits
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -39,9 +41,23 @@ type account struct {
 	loaded bool          // whether past has been read
 }
 
+func slotWidth(period time.Duration) time.Duration { return (period + slots - 1) / slots }
+
+// Sweep deletes the accounts whose spending has all aged out.
+func Sweep(db *store.DB, now time.Time) error {
+	aged := func(key string, slot int64) bool {
+		period, err := time.ParseDuration(key[strings.LastIndexByte(key, '@')+1:])
+		return err == nil && period > 0 && slot < now.UnixNano()/int64(slotWidth(period))-slots
+	}
+	return errors.Join(
+		balances.Sweep(db, func(key string, b balance) bool { return aged(key, b.Slot) }),
+		histories.Sweep(db, func(key string, past []spent) bool { return len(past) == 0 || aged(key, past[len(past)-1].Slot) }),
+	)
+}
+
 // load returns an account as of now. A clock that went back changes nothing.
 func load(tx *store.Tx, now time.Time, key string, period time.Duration) (*account, error) {
-	a := &account{key: key, width: (period + slots - 1) / slots}
+	a := &account{key: key, width: slotWidth(period)}
 	var err error
 	if a.balance, _, err = balances.Get(tx, key); err != nil || a.width == 0 {
 		return a, err

@@ -160,3 +160,14 @@ func TestWindowSlides(t *testing.T) {
 		}))
 	})
 }
+
+func TestASweepTakesOnlyWhatHasAgedOut(t *testing.T) {
+	db := open(t, t.TempDir())
+	hourly, daily, ever := limits.Count("a@b", 1, time.Hour), limits.Count("a", 1, 24*time.Hour), limits.Count("a", 1, 0)
+	spend(t, db, noon, charge(hourly, "1"), charge(daily, "1"), charge(ever, "1"))
+	require.NoError(t, limits.Sweep(db, noon.Add(2*time.Hour)))
+	// Back at noon, only an account that is gone has room.
+	_, over := spend(t, db, noon, charge(hourly, "1"), charge(daily, "1"), charge(ever, "1"))
+	require.Len(t, over, 2)
+	require.Equal(t, 1, over[0].Index)
+}

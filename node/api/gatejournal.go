@@ -34,11 +34,11 @@ func (a *API) mountJournal(j *journal.Journal) {
 	Route(a.Admin, "GET /v1/admin/journal/verify", "Check the whole journal",
 		func(context.Context, *struct{}) (journal.Verdict, error) { return j.Verify() })
 	Route(a.Admin, "GET /v1/admin/journal/report", "Sum up the journal, and propose budgets",
-		func(_ context.Context, in *reportInput) (journal.Report, error) {
+		func(ctx context.Context, in *reportInput) (journal.Report, error) {
 			if in.Since.IsZero() {
 				in.Since = time.Now().Add(-journal.ReportSpan)
 			}
-			return j.Report(in.Since)
+			return j.Report(ctx, in.Since)
 		})
 	Route(a.Admin, "GET /v1/admin/journal/receipts/{n}", "Get the proof of one entry",
 		func(_ context.Context, in *receiptInput) (journal.Receipt, error) {
