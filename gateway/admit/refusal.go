@@ -71,13 +71,29 @@ func (r *Refusal) Write(w http.ResponseWriter) {
 			} `json:"data"`
 		} `json:"error"`
 	}
-	status, code := r.Cause.codes()
+	_, code := r.Cause.codes()
 	body.Version, body.Error.Code, body.Error.Message, body.Error.Data.Cause = "2.0", code, r.Reason, r.Cause
+	r.write(w, "application/json", body)
+}
+
+// WriteProblem answers with an RFC 9457 problem.
+func (r *Refusal) WriteProblem(w http.ResponseWriter) {
+	status, _ := r.Cause.codes()
+	r.write(w, "application/problem+json", struct {
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		Detail string `json:"detail"`
+		Cause  Cause  `json:"cause"`
+	}{http.StatusText(status), status, r.Reason, r.Cause})
+}
+
+func (r *Refusal) write(w http.ResponseWriter, contentType string, body any) {
+	status, _ := r.Cause.codes()
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Signature")
 		w.Header().Set("Accept-Signature", httpsig.AcceptSignature)
 	}
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
 	_ = json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true)) // fails only if the caller has gone
 }

@@ -38,15 +38,25 @@ const marks = store.Table[mark]("replay")
 // refuses all that are not newer. A signature dated ahead of our clock is stored
 // singly instead, or it would lock its caller out until the clock caught up.
 type Replays struct {
-	db      *store.DB
+	db      *store.DB // nil if nothing is stored
 	mu      sync.Mutex
+	floor   int64 // that of a caller with no history
 	callers map[string]*history
+	swept   time.Time
 }
 
 type history struct {
 	floor   int64 // creation times up to this one are refused
 	durable int64 // the stored mark
 	seen    map[ID]int64
+}
+
+// NewReplays returns Replays that store nothing and need no Run. They refuse all
+// that was signed before they began, so it waits for the next second.
+func NewReplays() *Replays {
+	r := &Replays{floor: time.Now().Unix(), callers: map[string]*history{}}
+	time.Sleep(time.Until(time.Unix(r.floor+1, 0)))
+	return r
 }
 
 // OpenReplays loads the marks. If one is of the current second it waits for
@@ -73,7 +83,7 @@ func OpenReplays(db *store.DB) (*Replays, error) {
 func (r *Replays) Accept(caller string, id ID, created, now time.Time) error {
 	m := mark{Caller: caller, Created: created.Unix()}
 	covered, err := r.remember(caller, id, m.Created)
-	if err != nil || covered {
+	if r.forget(now); err != nil || covered || r.db == nil {
 		return err
 	}
 	if created.After(now) {
@@ -122,7 +132,7 @@ func (r *Replays) noteDurable(m mark) {
 
 func (r *Replays) history(caller string) *history {
 	if r.callers[caller] == nil {
-		r.callers[caller] = &history{seen: map[ID]int64{}}
+		r.callers[caller] = &history{floor: r.floor, seen: map[ID]int64{}}
 	}
 	return r.callers[caller]
 }
@@ -141,22 +151,34 @@ func (r *Replays) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case now := <-tick.C:
-			// The extra minute is for requests that were verified and are still being read.
-			if err := r.sweep(now.Add(-Window - time.Minute).Unix()); err != nil && !errors.Is(err, store.ErrDiskFull) {
+			r.forget(now)
+			if err := r.sweep(tooOld(now)); err != nil && !errors.Is(err, store.ErrDiskFull) {
 				return err
 			}
 		}
 	}
 }
 
-func (r *Replays) sweep(upTo int64) error {
-	r.mu.Lock()
-	maps.DeleteFunc(r.callers, func(_ string, h *history) bool {
-		h.forget(upTo)
-		return len(h.seen) == 0 && h.floor == upTo
-	})
-	r.mu.Unlock()
+// tooOld returns the newest creation time that its age alone rules out. The
+// extra minute is for requests that were verified and are still being read.
+func tooOld(now time.Time) int64 { return now.Add(-Window - time.Minute).Unix() }
 
+// forget frees, once a minute, the memory of signatures that are too old.
+func (r *Replays) forget(now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if now.Sub(r.swept) < time.Minute {
+		return
+	}
+	// A body that trickles in for longer must not find its signature forgotten.
+	r.swept, r.floor = now, max(r.floor, tooOld(now))
+	maps.DeleteFunc(r.callers, func(_ string, h *history) bool {
+		h.forget(tooOld(now))
+		return len(h.seen) == 0 && h.floor == tooOld(now)
+	})
+}
+
+func (r *Replays) sweep(upTo int64) error {
 	var old []string
 	err := r.db.View(func(tx *store.Tx) error {
 		return marks.Scan(tx, "", "", func(key string, m mark) bool {

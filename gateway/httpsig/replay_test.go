@@ -72,6 +72,7 @@ func TestMemoryIsBounded(t *testing.T) {
 	require.LessOrEqual(t, len(r.callers["a"].seen), maxRemembered)
 	require.ErrorIs(t, r.Accept("a", id(0), at(0), at(2*maxRemembered)), ErrReplay)
 
+	r.forget(time.Now())
 	require.NoError(t, r.sweep(time.Now().Unix()))
 	require.Empty(t, r.callers)
 	require.Empty(t, restart(t, db).callers)

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -27,6 +28,7 @@ type Resolver struct {
 	client  *egress.Client
 	permit  func(context.Context) error
 	fetched map[string]answer
+	lists   map[[2]string]func() (vc.List, error) // by URL and issuer
 }
 
 type answer struct {
@@ -36,7 +38,7 @@ type answer struct {
 
 // New returns a resolver. Permit, if not nil, is asked before each fetch.
 func New(client *egress.Client, permit func(context.Context) error) *Resolver {
-	return &Resolver{client: client, permit: permit, fetched: map[string]answer{}}
+	return &Resolver{client: client, permit: permit, fetched: map[string]answer{}, lists: map[[2]string]func() (vc.List, error){}}
 }
 
 // Fetch returns what is at a URL, of at most limit bytes.
@@ -58,11 +60,17 @@ func (r *Resolver) Fetch(ctx context.Context, url string, limit int64) ([]byte, 
 // Lists returns a source of status lists for trust.VerifyWith.
 func (r *Resolver) Lists(ctx context.Context) trust.Lists {
 	return func(url string, issuer vc.Issuer) (vc.List, error) {
-		data, err := r.Fetch(ctx, url, vc.MaxList)
-		if err != nil {
-			return vc.List{}, err
+		key := [2]string{url, issuer.DID()}
+		if r.lists[key] == nil {
+			r.lists[key] = sync.OnceValues(func() (vc.List, error) {
+				data, err := r.Fetch(ctx, url, vc.MaxList)
+				if err != nil {
+					return vc.List{}, err
+				}
+				return vc.VerifyList(data, issuer, time.Now())
+			})
 		}
-		return vc.VerifyList(data, issuer, time.Now())
+		return r.lists[key]()
 	}
 }
 
