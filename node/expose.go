@@ -9,13 +9,11 @@ import (
 )
 
 type exposeParts struct {
-	passportParts
 	// Gateway lets others' agents in.
 	Gateway *expose.Gateway
 }
 
 func (n *Node) openExpose() error {
-	n.openPassport()
 	public, err := url.Parse(n.cfg.PublicURL)
 	if err != nil {
 		return err

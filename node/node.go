@@ -44,6 +44,7 @@ type Node struct {
 	API       *api.API
 	Egress    *egress.Client
 
+	passportParts
 	gateParts
 	exposeParts
 	examParts
@@ -68,7 +69,7 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{cfg: cfg, Egress: egress.New(cfg.AllowPrivateTargets)}
 	for _, step := range []func() error{
 		n.openStore, n.bind, n.openIssuer, n.openNetwork, n.openAPI,
-		n.openGate, n.openExpose, n.openExam, n.openGovern, n.openOperations,
+		n.openPassport, n.openGate, n.openExpose, n.openExam, n.openGovern, n.openOperations,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.close())
@@ -186,8 +187,6 @@ func (n *Node) openAPI() (err error) {
 		Registration: n.cfg.RegistrationToken, OpenRegistration: n.cfg.OpenRegistration,
 	}, n.cfg.Log)
 	n.API.MountNetwork(n.Listing)
-	n.API.MountAgents(n.Registry, n.Verifier)
-	n.API.MountVerify(n.Registry, n.Verifier)
 	n.API.MountLifecycle(n.Lifecycle)
 	return nil
 }

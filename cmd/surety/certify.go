@@ -10,6 +10,7 @@ import (
 
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/hosting"
+	"github.com/surety-network/surety/node/lifecycle"
 	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/scan"
@@ -120,13 +121,16 @@ func (a *app) agentVerifyOwner() *cobra.Command {
 }
 
 func (a *app) agentDeprecate() *cobra.Command {
-	var d registry.Deprecation
+	d := struct {
+		lifecycle.Change
+		registry.Deprecation
+	}{Change: lifecycle.Change{Status: "deprecated"}}
 	cmd := agentAction("deprecate", "Tell callers that the agent is to be retired", func(ctx context.Context, agent string) error {
-		certified, err := askHome[registry.Certified](ctx, a, agent, "deprecation", d)
+		changed, err := askHome[lifecycle.Changed](ctx, a, agent, "status", d)
 		if err != nil {
 			return err
 		}
-		return a.show(certified, func() { a.say("Published. The agent works as before until it is revoked.") })
+		return a.show(changed, func() { a.say("Published; the agent works as before. %s", spread(changed.Holders)) })
 	})
 	cmd.Flags().StringVar(&d.Sunset, "sunset", "", "the `DATE` of its end, such as 2030-01-31")
 	cmd.Flags().StringVar(&d.Successor, "successor", "", "the `AGENT` to use in its place")

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -53,7 +54,6 @@ func (a *API) MountAgents(r *registry.Registry, v *verifier.Verifier) {
 	Route(a.Public, "POST /v1/agents/{id}/domain-check", "Prove the agent's domain (owner's token)", check(routes, r.CheckDomain))
 	Route(a.Public, "POST /v1/agents/{id}/scan", "Scan the agent's MCP servers and attest its card (owner's token)", check(routes, r.Scan))
 	Route(a.Public, "POST /v1/agents/{id}/reputation", "Certify the agent's traffic at the gateway (owner's token)", check(routes, r.Reputation))
-	Route(a.Public, "POST /v1/agents/{id}/deprecation", "Say that the agent is to be retired (owner's token)", forOwner(r, routes.checks, r.Deprecate))
 	Route(a.Admin, "POST /v1/admin/agents/{id}/owner-verified", "Certify who owns an agent of any node", routes.verifyOwner)
 	Route(a.Admin, "POST /v1/admin/introductions", "Introduce another node as an issuer, or withdraw that",
 		func(ctx context.Context, in *Body[registry.Introduction]) (registry.Certified, error) {
@@ -112,8 +112,10 @@ var errBusy = problem.New(http.StatusTooManyRequests, "this node has had too man
 // about is the input of a route under /v1/agents/ID whose body may be left out.
 type about[T any] struct {
 	AgentRef
-	Body T `required:"false"`
+	Body *T
 }
+
+func (in about[T]) body() T { return *cmp.Or(in.Body, new(T)) }
 
 // forOwner makes a route for an agent's owner, within an allowance, or for the operator.
 func forOwner[In, Out any](r *registry.Registry, allowance *rate.Limiter, run func(context.Context, feeds.Agent, In) (Out, error)) func(context.Context, *about[In]) (Out, error) {
@@ -125,7 +127,7 @@ func forOwner[In, Out any](r *registry.Registry, allowance *rate.Limiter, run fu
 		if err != nil {
 			return out, err
 		}
-		return run(ctx, agent, in.Body)
+		return run(ctx, agent, in.body())
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 
 	"github.com/surety-network/surety/node/keys"
 	"github.com/surety-network/surety/node/lifecycle"
+	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/p2p"
+	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust/canon"
 )
 
@@ -24,13 +26,14 @@ type AgentKeys struct {
 
 type lifecycleRoutes struct {
 	*lifecycle.Lifecycle
-	signed *rate.Limiter // requests that carry no token, and prove themselves
+	deprecations *rate.Limiter // by owners
+	signed       *rate.Limiter // requests that carry no token, and prove themselves
 }
 
 // MountLifecycle adds revocation, suspension, warnings and changes of key.
 func (a *API) MountLifecycle(l *lifecycle.Lifecycle) {
-	routes := lifecycleRoutes{Lifecycle: l, signed: rate.NewLimiter(200, 2000)}
-	Route(a.Public, "POST /v1/agents/{id}/status", "Revoke, suspend or reinstate an agent (owner's or admin token)", routes.status)
+	routes := lifecycleRoutes{Lifecycle: l, signed: rate.NewLimiter(200, 2000), deprecations: rate.NewLimiter(1, 100)}
+	Route(a.Public, "POST /v1/agents/{id}/status", "Revoke, suspend, reinstate or deprecate an agent (owner's or admin token)", routes.status)
 	Route(a.Public, "POST /v1/orders", "End, suspend or resume an agent of any node by its owner's signed order", routes.order)
 	Route(a.Public, "GET /v1/agents/{id}/keys", "Get the keys that this node keeps for an agent (owner's token)", routes.keys)
 	Route(a.Public, "POST /v1/agents/{id}/rotate", "Change an agent's keys (owner's token, or a signed DID log)", routes.rotate)
@@ -47,7 +50,11 @@ func (a *API) MountLifecycle(l *lifecycle.Lifecycle) {
 
 type statusInput struct {
 	AgentRef
-	Body lifecycle.Change
+	Body struct {
+		Status string `json:"status" enum:"revoked,suspended,active,deprecated" doc:"revoked is final. active lifts a suspension by the same party. deprecated only tells callers."`
+		Reason string `json:"reason,omitzero" maxLength:"200" doc:"Public: it goes to every node."`
+		registry.Deprecation
+	}
 }
 
 func (routes lifecycleRoutes) status(ctx context.Context, in *statusInput) (lifecycle.Changed, error) {
@@ -55,10 +62,24 @@ func (routes lifecycleRoutes) status(ctx context.Context, in *statusInput) (life
 	if err != nil {
 		return lifecycle.Changed{}, err
 	}
-	if caller(ctx).admin {
-		return routes.ByIssuer(ctx, agent, in.Body)
+	switch change := (lifecycle.Change{Status: in.Body.Status, Reason: in.Body.Reason}); {
+	case change.Status == "deprecated":
+		return routes.deprecate(ctx, agent, in.Body.Deprecation)
+	case caller(ctx).admin:
+		return routes.ByIssuer(ctx, agent, change)
+	default:
+		return routes.ByToken(ctx, agent, change)
 	}
-	return routes.ByToken(ctx, agent, in.Body)
+}
+
+func (routes lifecycleRoutes) deprecate(ctx context.Context, agent feeds.Agent, d registry.Deprecation) (lifecycle.Changed, error) {
+	if err := allow(ctx, routes.deprecations); err != nil {
+		return lifecycle.Changed{}, err
+	}
+	if err := routes.Registry.Deprecate(ctx, agent, d); err != nil {
+		return lifecycle.Changed{}, err
+	}
+	return routes.Spread(ctx, agent)
 }
 
 func (routes lifecycleRoutes) order(ctx context.Context, in *Body[OrderRequest]) (lifecycle.Changed, error) {
@@ -76,14 +97,9 @@ func (routes lifecycleRoutes) keys(ctx context.Context, in *AgentRef) (out Agent
 	return out, err
 }
 
-type rotateInput struct {
-	AgentRef
-	Body lifecycle.AgentRotation `required:"false"`
-}
-
-func (routes lifecycleRoutes) rotate(ctx context.Context, in *rotateInput) (lifecycle.Rotated, error) {
+func (routes lifecycleRoutes) rotate(ctx context.Context, in *about[lifecycle.AgentRotation]) (lifecycle.Rotated, error) {
 	agent, _, err := routes.Registry.Own(in.ID)
-	if in.Body.DIDLog == "" {
+	if in.body().DIDLog == "" {
 		agent, err = owned(ctx, routes.Registry, in.ID)
 	} else if err == nil && !caller(ctx).admin && !routes.signed.Allow() {
 		err = errBusy
@@ -91,7 +107,7 @@ func (routes lifecycleRoutes) rotate(ctx context.Context, in *rotateInput) (life
 	if err != nil {
 		return lifecycle.Rotated{}, err
 	}
-	return routes.RotateAgent(ctx, agent, in.Body)
+	return routes.RotateAgent(ctx, agent, in.body())
 }
 
 type credentialInput struct {

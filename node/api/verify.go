@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/time/rate"
@@ -97,13 +98,23 @@ func allow(ctx context.Context, allowance *rate.Limiter) error {
 	return nil
 }
 
+// allowHeavy charges a request by the number of feeds that it will look into.
+func (routes verifyRoutes) allowHeavy(ctx context.Context) error {
+	const feedsPerToken = 100
+	cost := min(1+routes.registry.Issuer.Feeds.Usage().Feeds/feedsPerToken, routes.heavy.Burst())
+	if !caller(ctx).admin && !routes.heavy.AllowN(time.Now(), cost) {
+		return errBusy
+	}
+	return nil
+}
+
 type passportInput struct {
 	AgentRef
 	Stock bool `query:"stock" doc:"Give copies of this node's credentials under its did:web or did:key, for verifiers that lack did:webvh."`
 }
 
 func (routes verifyRoutes) passport(ctx context.Context, in *passportInput) (p Passport, err error) {
-	if err := allow(ctx, routes.heavy); err != nil {
+	if err := routes.allowHeavy(ctx); err != nil {
 		return p, err
 	}
 	agent, _, err := routes.registry.Find(in.ID)
@@ -119,7 +130,7 @@ func (routes verifyRoutes) passport(ctx context.Context, in *passportInput) (p P
 }
 
 func (routes verifyRoutes) export(ctx context.Context, in *about[ExportRequest]) (p trust.Passport, err error) {
-	if err := cmp.Or(checkPolicy(in.Body.Policy), allow(ctx, routes.heavy)); err != nil {
+	if err := cmp.Or(checkPolicy(in.body().Policy), routes.allowHeavy(ctx)); err != nil {
 		return p, err
 	}
 	agent, _, err := routes.registry.Find(in.ID)
@@ -129,5 +140,5 @@ func (routes verifyRoutes) export(ctx context.Context, in *about[ExportRequest])
 	if err != nil {
 		return p, err
 	}
-	return routes.verifier.Export(ctx, agent.ID, in.Body.Policy)
+	return routes.verifier.Export(ctx, agent.ID, in.body().Policy)
 }

@@ -50,31 +50,31 @@ func (r *Registry) VerifyOwner(ctx context.Context, agent feeds.Agent, c OwnerCh
 
 // Deprecation is an owner's word that an agent is to be retired.
 type Deprecation struct {
-	Sunset    string `json:"sunset,omitzero" maxLength:"40" doc:"When: a date such as 2030-01-31, or an RFC 3339 time."`
-	Successor string `json:"successor,omitzero" maxLength:"1024" doc:"The id, DID or name of the agent to use in its place."`
-	Withdraw  bool   `json:"withdraw,omitzero"`
+	Sunset    string `json:"sunset,omitzero" maxLength:"40" doc:"With deprecated: a date such as 2030-01-31, or an RFC 3339 time."`
+	Successor string `json:"successor,omitzero" maxLength:"1024" doc:"With deprecated: the id, DID or name of the agent to use in its place."`
+	Withdraw  bool   `json:"withdraw,omitzero" doc:"With deprecated: take that back."`
 }
 
 // Deprecate publishes or withdraws a deprecation. The agent's status stays as it is.
-func (r *Registry) Deprecate(ctx context.Context, agent feeds.Agent, d Deprecation) (out Certified, err error) {
+func (r *Registry) Deprecate(ctx context.Context, agent feeds.Agent, d Deprecation) (err error) {
 	claims := trust.Deprecation{ID: agent.DID}
 	if d.Withdraw {
-		return out, r.withdraw(ctx, agent.ID, claims)
+		return r.withdraw(ctx, agent.ID, claims)
 	}
 	if claims.Sunset, err = time.Parse(time.DateOnly, d.Sunset); err != nil && d.Sunset != "" {
 		if claims.Sunset, err = time.Parse(time.RFC3339, d.Sunset); err != nil {
-			return out, problem.Invalid("sunset", "write a date such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z")
+			return problem.Invalid("sunset", "write a date such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z")
 		}
 	}
 	if d.Successor != "" {
 		successor, _, err := r.Find(d.Successor)
 		if err != nil || successor.ID == agent.ID || r.checkLive(successor.ID) != nil {
-			return out, problem.Invalid("successor", "it must be another agent that this node knows, and that is not revoked")
+			return problem.Invalid("successor", "it must be another agent that this node knows, and that is not revoked")
 		}
 		claims.Successor = successor.DID
 	}
-	out.Credential, err = r.Certify(ctx, agent, claims, max(statementValidity, time.Until(claims.Sunset)))
-	return out, err
+	_, err = r.Certify(ctx, agent, claims, max(time.Until(claims.Sunset), statementValidity))
+	return err
 }
 
 // Introduction is an operator's word that another node is a sound issuer.
