@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -80,19 +81,21 @@ func (db *DB) commit(batch []*update) int {
 	txn := db.kv.NewTransaction(true)
 	defer txn.Discard()
 	var (
-		n, cost int
-		hooks   []func()
+		n, cost      int
+		hooks, undos []func()
 	)
 	for ; n < len(batch) && cost < maxGroup && err == nil; n++ {
 		tx, u := &Tx{txn: txn, staged: map[string][]byte{}}, batch[n]
 		if u.err = u.fn(tx); u.err == nil && tx.cost > MaxUpdate {
 			u.err = fmt.Errorf("an update of %d bytes is over the store's limit of %d", tx.cost, MaxUpdate)
 		}
-		if u.err == nil {
-			cost, hooks = cost+tx.cost, append(hooks, tx.hooks...)
-			db.disk.written += tx.bytes
-			err = tx.flush()
+		if u.err != nil {
+			undo(tx.undos)
+			continue
 		}
+		cost, hooks, undos = cost+tx.cost, append(hooks, tx.hooks...), append(undos, tx.undos...)
+		db.disk.written += tx.bytes
+		err = tx.flush()
 	}
 	if err == nil {
 		if err = txn.Commit(); err != nil && !errors.Is(err, badger.ErrDBClosed) {
@@ -100,6 +103,7 @@ func (db *DB) commit(batch []*update) int {
 		}
 	}
 	if err != nil {
+		undo(undos)
 		for _, u := range batch[:n] {
 			u.err = errors.Join(u.err, err)
 		}
@@ -109,4 +113,10 @@ func (db *DB) commit(batch []*update) int {
 		hook()
 	}
 	return n
+}
+
+func undo(undos []func()) {
+	for _, fn := range slices.Backward(undos) {
+		fn()
+	}
 }

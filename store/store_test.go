@@ -59,12 +59,14 @@ func TestEmptyLogFilesOfACrashAreNoObstacle(t *testing.T) {
 func TestConcurrentUpdatesAreSerialAndFailAlone(t *testing.T) {
 	db, refused := open(t, t.TempDir()), errors.New("refused")
 	var committed []int
+	aborted := 0
 	var wg sync.WaitGroup
 	for i := range 300 {
 		wg.Go(func() {
 			err := db.Update(func(tx *Tx) error {
 				count, _, err := numbers.Get(tx, "count")
 				tx.OnCommit(func() { committed = append(committed, count) })
+				tx.OnAbort(func() { aborted++ })
 				if err = errors.Join(err, numbers.Put(tx, "count", count+1)); i%3 == 0 {
 					return refused
 				}
@@ -78,6 +80,7 @@ func TestConcurrentUpdatesAreSerialAndFailAlone(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 200, count)
 	require.Len(t, committed, 200)
+	require.Equal(t, 100, aborted)
 	require.True(t, slices.IsSorted(committed), "hooks run in commit order")
 }
 

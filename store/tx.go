@@ -27,12 +27,17 @@ type Tx struct {
 	cost   int               // as MaxUpdate counts
 	bytes  int
 	hooks  []func()
+	undos  []func()
 }
 
 // OnCommit runs fn once this update is durable, before Update returns. Hooks
 // run one at a time in commit order, so they can keep a cache exact; like the
 // update itself they must not block.
 func (tx *Tx) OnCommit(fn func()) { tx.hooks = append(tx.hooks, fn) }
+
+// OnAbort runs fn as soon as this update is known not to commit, and before any
+// update that would not have seen it. Like the update, it must not block.
+func (tx *Tx) OnAbort(fn func()) { tx.undos = append(tx.undos, fn) }
 
 // Written returns the bytes of keys and values that this update has written.
 func (tx *Tx) Written() int { return tx.bytes }

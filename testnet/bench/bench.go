@@ -1,4 +1,4 @@
-// Package bench measures the network beside its bare floor, in the same run.
+// Package bench measures the network and the node, each beside its floor, in the same run.
 package bench
 
 import (
@@ -25,6 +25,7 @@ func All() []testnet.Scenario {
 		{Name: "burst", Summary: "5,000 revocations to 10 nodes, beside bare GossipSub", Script: burst},
 		{Name: "catch-up", Summary: "A new node pulls 100,000 revocations, then 1,000,000", Script: catchUp},
 		{Name: "scale", Summary: "50 and 500 nodes on a simulated network: delay and idle traffic", Script: scale, Simulated: true},
+		{Name: "large", Summary: "Routes and commands on a small store, and with 100,000 agents and 1,000,000 journal entries", Script: large},
 	}
 }
 
