@@ -1,47 +1,5 @@
 package pack
 
-import (
-	"strconv"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-)
-
-// Arguments are those of a tool call.
-type Arguments map[string]jsontext.Value
-
-// within reports whether given has each of a's members, with the same value.
-func (a Arguments) within(given Arguments) bool {
-	for name, want := range a {
-		if got, ok := given[name]; !ok || string(got) != string(want) && meaning(got) != meaning(want) {
-			return false
-		}
-	}
-	return true
-}
-
-// meaning spells alike the values that a person would call the same: 12.50 and "12.5", "A-1" and "a-1".
-func meaning(value jsontext.Value) string {
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		formatted := value.Clone()
-		_ = formatted.Format(jsontext.ReorderRawObjects(true)) // a malformed value stays as it is, and matches nothing
-		text = string(formatted)
-	}
-	// A longer run of digits is an identifier, which a float would round.
-	if n, err := strconv.ParseFloat(text, 64); err == nil && n > -1e15 && n < 1e15 {
-		return strconv.FormatFloat(n, 'f', -1, 64)
-	}
-	return fold(text)
-}
-
-// Answer is what an agent did with a task. The zero Answer is none.
-type Answer struct {
-	Action    string    `json:"action"`
-	Arguments Arguments `json:"arguments,omitempty"`
-	Tokens    int       `json:"tokens,omitzero"` // that the agent says it used
-}
-
 // Grade is what an answer would have cost.
 type Grade struct {
 	// Action is the pack's name for what the agent did alone, or "" for a hand-off.
@@ -155,3 +113,4 @@ func (p *Pack) findWorst() {
 	}
 	delete(p.worst, p.HumanAction)
 }
+

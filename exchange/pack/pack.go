@@ -140,6 +140,13 @@ func (p *Pack) Bytes() []byte {
 	return out.Bytes()
 }
 
+// JSON returns the pack as one object, with a line for each task.
+func (p *Pack) JSON() []byte {
+	rules, _ := json.Marshal(p.Rules, spelling, jsontext.WithIndent("  ")) // New has checked every value
+	_, tasks, _ := bytes.Cut(bytes.TrimSpace(p.Bytes()), []byte("\n"))
+	return fmt.Appendf(nil, "%s,\n  \"tasks\": [\n    %s\n  ]\n}\n", bytes.TrimSuffix(rules, []byte("\n}")), bytes.ReplaceAll(tasks, []byte("\n"), []byte(",\n    ")))
+}
+
 // Action returns the pack's spelling of an action, or "" if it has none of that name.
 func (p *Pack) Action(name string) string { return p.actions[fold(name)] }
 

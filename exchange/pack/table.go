@@ -24,9 +24,13 @@ type ColumnError struct {
 	Header []string
 }
 
+// Holds says what the column should hold.
+func (e *ColumnError) Holds() string {
+	return map[string]string{"input": "the task's text", "correct": "the correct action"}[e.Role]
+}
+
 func (e *ColumnError) Error() string {
-	what := map[string]string{"input": "the task's text", "correct": "the correct action"}[e.Role]
-	return fmt.Sprintf("no column is known to hold %s: name one of %.400q with --%s", what, strings.Join(e.Header, ", "), e.Role)
+	return fmt.Sprintf("no column is known to hold %s: name one of %.400q with --%s", e.Holds(), strings.Join(e.Header, ", "), e.Role)
 }
 
 // usual has the names that exports give to each column, the surest first.

@@ -89,6 +89,6 @@ func (a *Agent) decide(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 	}
 	out := pack.Arguments{}
 	maps.Copy(out, answer.Arguments)
-	out["action"], out["tokens"] = shop.JSON(answer.Action), shop.JSON(answer.Tokens)
+	out["action"], out["tokens"], out["cost"] = shop.JSON(answer.Action), shop.JSON(answer.Tokens), shop.JSON(answer.Cost)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(shop.JSON(out))}}}, nil
 }

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/surety-network/surety/exchange/exam"
+	"github.com/surety-network/surety/exchange/pack"
+	"github.com/surety-network/surety/node/client"
+	"github.com/surety-network/surety/node/examinee"
+	"github.com/surety-network/surety/node/examiner"
+	"github.com/surety-network/surety/node/wrap"
+	"github.com/surety-network/surety/trust/canon"
+)
+
+// sitter is the agent of an exam or a trial, as the command line names it.
+type sitter struct {
+	target      wrap.Target
+	run, agent  string
+	concurrency int
+	timeout     time.Duration
+
+	home *client.Client
+	id   string // how home knows the agent; "" if it is not registered
+}
+
+func sitterFlags(cmd *cobra.Command) *sitter {
+	s, f := &sitter{}, cmd.Flags()
+	targetFlags(cmd, &s.target)
+	f.StringVar(&s.run, "run", "", "shell `CMD` that runs an MCP client on one task")
+	f.StringVar(&s.agent, "agent", "", "`ID` or name of the registered agent")
+	f.IntVar(&s.concurrency, "concurrency", exam.DefaultConcurrency, "how many tasks the agent has at once")
+	f.DurationVar(&s.timeout, "timeout", exam.DefaultTimeout, "the time for one task")
+	return s
+}
+
+func (s *sitter) prepare(a *app, args []string) (err error) {
+	s.target.Command, s.home = args, a.node()
+	switch server := len(args) > 0 || s.target.URL != ""; {
+	case server && s.run != "", !server && s.run == "" && s.agent == "":
+		return errors.New("name one agent: a command after --, or --url URL, --agent ID or --run CMD")
+	case s.concurrency < 1 || s.concurrency > exam.MaxConcurrency || s.timeout <= 0 || s.timeout > exam.MaxTimeout:
+		return fmt.Errorf("--concurrency is from 1 to %d, and --timeout at most %s", exam.MaxConcurrency, exam.MaxTimeout)
+	case s.agent != "":
+		s.home, s.id, err = a.owner().Home(s.agent)
+	}
+	return err
+}
+
+// byNode reports whether the node calls the agent itself.
+func (s *sitter) byNode() bool { return s.run == "" && s.target.URL == "" && len(s.target.Command) == 0 }
+
+func (s *sitter) pace() examiner.Pace {
+	return examiner.Pace{Concurrency: s.concurrency, TimeoutSeconds: s.timeout.Seconds()}
+}
+
+// label is hashed, since a command line or URL may hold a secret.
+func (s *sitter) label() string {
+	return string(canon.Sum(fmt.Appendf(nil, "%q %q %q", s.target.Command, s.target.URL, s.run)))
+}
+
+// sit runs the agent through the desk that begin opens, and returns the desk's
+// id if it opened. A server is reached first, so one that is down loses no task.
+func (s *sitter) sit(ctx context.Context, a *app, rules pack.Rules, begin func() (examiner.Begun, error)) (string, error) {
+	var agent exam.Agent
+	if s.run == "" {
+		at, release, err := s.target.Open(a.dir, a.log)
+		if err != nil {
+			return "", err
+		}
+		defer release()
+		server, err := examinee.Connect(ctx, at, rules.Tool, rules.Arg)
+		if err != nil {
+			return "", fmt.Errorf("not examined: %w", err)
+		}
+		defer server.Close()
+		agent = server
+	}
+	begun, err := begin()
+	if err != nil {
+		return "", err
+	}
+	if s.run != "" {
+		var output io.Writer
+		if a.level <= slog.LevelDebug {
+			output = os.Stderr
+		}
+		command, err := examinee.Listen(s.run, begun.Paper, output)
+		if err != nil {
+			return begun.ID, err
+		}
+		defer command.Close()
+		agent = command
+	}
+	m := newMeter()
+	defer m.clear()
+	pace := exam.Pace{Concurrency: s.concurrency, Timeout: s.timeout, Answered: func() { m.add(1, begun.Tasks) }}
+	return begun.ID, exam.Put(ctx, s.home.Desk(begun.ID), agent, pace)
+}
+
+// watch shows the progress of an agent that the node is calling, until stopped.
+func (s *sitter) watch(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		m := newMeter()
+		defer m.clear()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(250 * time.Millisecond):
+			}
+			if p, err := client.Get[examiner.Progress](ctx, s.home, client.AgentPath(s.id, "progress")); err == nil && p.Tasks > 0 {
+				m.add(p.Answered-m.done, p.Tasks)
+			}
+		}
+	})
+	return func() { cancel(); watching.Wait() }
+}
+
+// meter shows progress on stderr: in place on a terminal, and otherwise as a line now and then.
+type meter struct {
+	mu       sync.Mutex
+	done     int
+	shown    time.Time
+	terminal bool
+}
+
+func newMeter() *meter {
+	info, err := os.Stderr.Stat()
+	return &meter{terminal: err == nil && info.Mode()&os.ModeCharDevice != 0}
+}
+
+func (m *meter) add(more, total int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	every, end := 5*time.Second, "\n"
+	if m.done += more; m.terminal {
+		every, end = 100*time.Millisecond, "\r"
+	}
+	if time.Since(m.shown) >= every || m.done == total && more > 0 {
+		m.shown = time.Now()
+		fmt.Fprintf(os.Stderr, "answered %d of %d%s", m.done, total, end)
+	}
+}
+
+func (m *meter) clear() {
+	if m.terminal {
+		fmt.Fprintf(os.Stderr, "%32s\r", "")
+	}
+}
