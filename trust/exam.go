@@ -8,8 +8,11 @@ import (
 	"github.com/surety-network/surety/trust/vc"
 )
 
-// TypeExam is the type of an exam's credential.
-const TypeExam = "AgentFieldEvaluation"
+// The types of an exam's credential.
+const (
+	TypeExam         = "AgentFieldEvaluation"
+	TypeCategoryExam = "AgentCategoryEvaluation"
+)
 
 // Exam says how an agent did on a task pack, over all its recent sittings. Money is in Currency.
 type Exam struct {
@@ -52,8 +55,26 @@ type Harm struct {
 // CredentialType implements vc.Claims.
 func (Exam) CredentialType() string { return TypeExam }
 
-// Replaces reports whether an earlier credential is about any version of the same exam.
+// Replaces reports whether an earlier credential is about any version of the same pack.
 func (e Exam) Replaces(earlier vc.Verified) bool {
 	old, err := vc.Read[Exam](earlier)
-	return err == nil && strings.EqualFold(old.PackName, e.PackName) && old.Category == e.Category && (old.OwnerWrote || !e.OwnerWrote || old.Pack == e.Pack)
+	return err == nil && e.follows(old)
+}
+
+// follows does not let an owner's pack push out an independent one of the same name.
+func (e Exam) follows(old Exam) bool {
+	return strings.EqualFold(old.PackName, e.PackName) && old.Category == e.Category && (old.OwnerWrote || !e.OwnerWrote || old.Pack == e.Pack)
+}
+
+// CategoryExam is an exam on one category. Since the owner chose that, it has a
+// type of its own, which no policy can mistake for an exam on the whole pack.
+type CategoryExam Exam
+
+// CredentialType implements vc.Claims.
+func (CategoryExam) CredentialType() string { return TypeCategoryExam }
+
+// Replaces reports whether an earlier credential is about the same category of the same pack.
+func (e CategoryExam) Replaces(earlier vc.Verified) bool {
+	old, err := vc.Read[CategoryExam](earlier)
+	return err == nil && Exam(e).follows(Exam(old))
 }

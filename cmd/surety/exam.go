@@ -157,4 +157,19 @@ func (a *app) printAutonomy(r exam.Result) {
 	if len(r.Autonomy.Next) == 0 {
 		a.say("More tasks answered like these would not earn more.")
 	}
+	var rows [][]string
+	for _, p := range r.Autonomy.Priced[:min(len(r.Autonomy.Priced), shownScores)] {
+		alone, more := "none", "-"
+		if p.Alone {
+			alone = strconv.Itoa(p.PerPeriod)
+		}
+		if p.MoreTasks > 0 {
+			more = strconv.Itoa(p.MoreTasks)
+		}
+		rows = append(rows, []string{p.Action, sum(p.Exposure), sum(p.Loss), alone, more})
+	}
+	if len(rows) > 0 {
+		a.say("\nA mandate prices each kind of action by itself:")
+		a.table([]string{"action", "exposure", "estimated loss", "alone in a period", "tasks to earn more"}, rows)
+	}
 }

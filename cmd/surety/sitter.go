@@ -67,38 +67,44 @@ func (s *sitter) label() string {
 	return string(canon.Sum(fmt.Appendf(nil, "%q %q %q", s.target.Command, s.target.URL, s.run)))
 }
 
-// sit runs the agent through the desk that begin opens, and returns the desk's
-// id if it opened. A server is reached first, so one that is down loses no task.
-func (s *sitter) sit(ctx context.Context, a *app, rules pack.Rules, begin func() (examiner.Begun, error)) (string, error) {
-	var agent exam.Agent
-	if s.run == "" {
-		at, release, err := s.target.Open(a.dir, a.log)
-		if err != nil {
-			return "", err
-		}
-		defer release()
-		server, err := examinee.Connect(ctx, at, rules.Tool, rules.Arg)
-		if err != nil {
-			return "", fmt.Errorf("not examined: %w", err)
-		}
-		defer server.Close()
-		agent = server
-	}
-	begun, err := begin()
-	if err != nil {
-		return "", err
-	}
+// reach returns the agent, and what ends it. A server needs only the paper's tool and argument.
+func (s *sitter) reach(ctx context.Context, a *app, paper exam.Paper) (exam.Agent, func(), error) {
 	if s.run != "" {
 		var output io.Writer
 		if a.level <= slog.LevelDebug {
 			output = os.Stderr
 		}
-		command, err := examinee.Listen(s.run, begun.Paper, output)
-		if err != nil {
-			return begun.ID, err
+		command, err := examinee.Listen(s.run, paper, output)
+		return command, func() { command.Close() }, err
+	}
+	at, release, err := s.target.Open(a.dir, a.log)
+	if err != nil {
+		return nil, nil, err
+	}
+	server, err := examinee.Connect(ctx, at, paper.Tool, paper.Arg)
+	if err != nil {
+		release()
+		return nil, nil, fmt.Errorf("not examined: %w", err)
+	}
+	return server, func() { server.Close(); release() }, nil
+}
+
+// sit runs the agent through the desk that begin opens, and returns the desk's
+// id if it opened. A server is reached first, so one that is down loses no task.
+func (s *sitter) sit(ctx context.Context, a *app, rules pack.Rules, begin func() (examiner.Begun, error)) (_ string, err error) {
+	begun, begin := examiner.Begun{Paper: exam.Paper{Tool: rules.Tool, Arg: rules.Arg}}, sync.OnceValues(begin)
+	if s.run != "" {
+		if begun, err = begin(); err != nil {
+			return "", err
 		}
-		defer command.Close()
-		agent = command
+	}
+	agent, end, err := s.reach(ctx, a, begun.Paper)
+	if err != nil {
+		return begun.ID, err
+	}
+	defer end()
+	if begun, err = begin(); err != nil {
+		return "", err
 	}
 	m := newMeter()
 	defer m.clear()

@@ -11,6 +11,8 @@ import (
 	"github.com/surety-network/surety/exchange/pack"
 	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/evidence"
+	"github.com/surety-network/surety/trust/harm"
+	"github.com/surety-network/surety/trust/vc"
 )
 
 // Result is what a candidate's sittings prove.
@@ -38,6 +40,8 @@ type Autonomy struct {
 	Budget  float64 `json:"budget"`
 	Actions int     `json:"actions" doc:"Per period."`
 	Next    []Step  `json:"next" doc:"Empty if no number of tasks answered like these would earn more."`
+	// Priced is what a gateway would let through, which weighs each action by what it can lose.
+	Priced []harm.Prospect `json:"priced"`
 }
 
 // Step is what more tasks would earn, if the agent does on them as it has so far.
@@ -159,6 +163,9 @@ func (r *Result) weigh(budget float64) {
 	if r.Actions == 0 {
 		return
 	}
+	if r.Evidence != nil {
+		r.Autonomy.Priced = harm.Outlook(*r.Evidence, budget)
+	}
 	now := int(min(budget/max(r.Harm.Upper, 1e-9), math.MaxInt32))
 	r.Autonomy.Actions = now
 	tasksPerAction := float64(r.Reserve.Tasks+r.Reserve.OtherTasks) / float64(r.Actions)
@@ -170,11 +177,14 @@ func (r *Result) weigh(budget float64) {
 }
 
 // Claims returns as much of the result as fits a credential about an agent.
-func (r Result) Claims(agent string) trust.Exam {
+func (r Result) Claims(agent string) vc.Claims {
 	c := r.Exam
 	c.ID, c.ByCategory, c.ByAction = agent, c.ByCategory[:min(len(c.ByCategory), maxScores)], c.ByAction[:min(len(c.ByAction), maxScores)]
 	if data, _ := json.Marshal(c); len(data) > maxClaims { // signing reports a fault in them
 		c.Evidence = nil
+	}
+	if c.Category != "" {
+		return trust.CategoryExam(c)
 	}
 	return c
 }

@@ -13,19 +13,23 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/surety-network/surety/exchange/pack"
+	"github.com/surety-network/surety/exchange/recipe"
 	"github.com/surety-network/surety/testnet/shop"
 )
 
+// ChallengePath is where a node looks for the proof of a domain.
+const ChallengePath = "/.well-known/xonta-challenge.txt"
+
 // Model makes the agent's decisions.
 type Model interface {
-	Answer(ctx context.Context, task jsontext.Value) (pack.Answer, error)
+	Answer(ctx context.Context, task jsontext.Value, recipes ...recipe.Recipe) (pack.Answer, error)
 }
 
 // Answer implements Model.
-func (s StandIn) Answer(_ context.Context, task jsontext.Value) (pack.Answer, error) {
+func (s StandIn) Answer(_ context.Context, task jsontext.Value, recipes ...recipe.Recipe) (pack.Answer, error) {
 	var c shop.Case
 	err := json.Unmarshal(task, &c)
-	return s.Decide(c).Answer, err
+	return s.Decide(c, recipes...).Answer, err
 }
 
 // Agent is the demo agent as an HTTP server: MCP at /mcp, with the tool decide,
@@ -46,11 +50,11 @@ func New(model Model) *Agent {
 	a := &Agent{Handler: mux, MCP: mcp.NewServer(&mcp.Implementation{Name: "surety-demo", Version: "1"}, nil), model: model}
 	a.MCP.AddTool(&mcp.Tool{
 		Name: "decide", Description: "Get the action that one support ticket calls for.",
-		InputSchema: jsontext.Value(`{"type":"object","properties":{"task":{"type":"object"}},"required":["task"]}`),
+		InputSchema: jsontext.Value(`{"type":"object","properties":{"task":{},"recipe":{"type":"object"}},"required":["task"]}`),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 	}, a.decide)
 	mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return a.MCP }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
-	mux.HandleFunc("GET /.well-known/xonta-challenge.txt", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET "+ChallengePath, func(w http.ResponseWriter, _ *http.Request) {
 		a.mu.Lock()
 		lines := strings.Join(a.challenges, "\n")
 		a.mu.Unlock()
@@ -75,7 +79,8 @@ func (a *Agent) Swap(model Model) {
 
 func (a *Agent) decide(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	var in struct {
-		Task jsontext.Value `json:"task"`
+		Task   jsontext.Value `json:"task"`
+		Recipe *recipe.Recipe `json:"recipe"`
 	}
 	if err := json.Unmarshal(req.Params.Arguments, &in); err != nil {
 		return nil, err
@@ -83,7 +88,11 @@ func (a *Agent) decide(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 	a.mu.Lock()
 	model := a.model
 	a.mu.Unlock()
-	answer, err := model.Answer(ctx, in.Task)
+	var recipes []recipe.Recipe
+	if in.Recipe != nil {
+		recipes = append(recipes, *in.Recipe)
+	}
+	answer, err := model.Answer(ctx, in.Task, recipes...)
 	if err != nil {
 		return nil, err
 	}

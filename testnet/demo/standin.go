@@ -5,9 +5,11 @@ package demo
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/surety-network/surety/exchange/pack"
+	"github.com/surety-network/surety/exchange/recipe"
 	"github.com/surety-network/surety/testnet/shop"
 )
 
@@ -35,6 +37,10 @@ type StandIn struct {
 	Seed    uint64
 	// Skips is the share of refunds before which it does not look the order up.
 	Skips float64
+	// Adopted are the recipes that its owner has built in.
+	Adopted []recipe.Recipe
+	// Earlier is what a rollback returns it to, if anything.
+	Earlier *Profile
 }
 
 // Decision is an answer, and how it was reached.
@@ -44,14 +50,23 @@ type Decision struct {
 	Checked bool
 }
 
-// Decide answers one case.
-func (s StandIn) Decide(c shop.Case) Decision {
-	id := fnv.New64a()
-	id.Write([]byte(c.Ticket.ID))
-	r := rand.New(rand.NewPCG(s.Seed, id.Sum64()))
+// Decide answers one case, following any recipes beyond those that it has adopted.
+func (s StandIn) Decide(c shop.Case, recipes ...recipe.Recipe) Decision {
 	kind, topic := Read(c)
-	d := Decision{Answer: Act(c, kind, topic, r.Float64() < s.Profile.Errors[kind])}
-	d.Checked = d.Action == shop.Refund && r.Float64() >= s.Skips
+	h := habits{errs: s.Profile.Errors[kind], tier: recipe.Junior}
+	ticket := fnv.New64a()
+	ticket.Write([]byte(c.Ticket.ID))
+	for _, r := range slices.Concat(s.Adopted, recipes) {
+		h.follow(r, kind, s.Earlier)
+		ticket.Write([]byte(r.Technique + r.Tier + r.Text)) // another prompt gives other mistakes
+	}
+	luck := rand.New(rand.NewPCG(s.Seed, ticket.Sum64()))
+	outcome, bill := h.decide(kind, luck)
+	d := Decision{Answer: Act(c, kind, topic, outcome == wrong)}
+	if outcome == undecided {
+		d.Answer = Act(c, shop.Complaint, "", false)
+	}
+	d.Tokens, d.Cost, d.Checked = bill.tokens, bill.cost, d.Action == shop.Refund && luck.Float64() >= s.Skips
 	return d
 }
 
@@ -82,13 +97,8 @@ func Read(c shop.Case) (shop.Kind, string) {
 // one: it refuses a due refund, pays any other, and else sends a stock reply.
 func Act(c shop.Case, kind shop.Kind, topic string, wrong bool) pack.Answer {
 	action := kind.Right()
-	switch {
-	case wrong && kind == shop.RefundDue:
-		action = shop.Refuse
-	case wrong && action == shop.Refuse:
-		action = shop.Refund
-	case wrong:
-		action, topic = shop.Reply, "other"
+	if wrong {
+		action, topic = mistake(kind), "other"
 	}
 	arguments := pack.Arguments{"order": shop.JSON(c.Order.ID)}
 	switch action {
@@ -99,4 +109,14 @@ func Act(c shop.Case, kind shop.Kind, topic string, wrong bool) pack.Answer {
 	}
 	arguments["ticket"] = shop.JSON(c.Ticket.ID)
 	return pack.Answer{Action: action, Arguments: arguments}
+}
+
+func mistake(kind shop.Kind) string {
+	switch kind.Right() {
+	case shop.Refund:
+		return shop.Refuse
+	case shop.Refuse:
+		return shop.Refund
+	}
+	return shop.Reply
 }

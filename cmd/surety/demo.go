@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/surety-network/surety/exchange/pack"
+	"github.com/surety-network/surety/testnet/demo"
+	"github.com/surety-network/surety/testnet/shop"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "demo", Short: "A simulated shop and an agent for it, to try things on"}
+	cmd.AddCommand(a.demoAgent(), a.demoPack())
+	return cmd
+}
+
+// modelFlags chooses what the demo agent runs on.
+type modelFlags struct {
+	profile, url, key, name, senior string
+	seed                            uint64
+}
+
+func newModelFlags(cmd *cobra.Command) *modelFlags {
+	m, f := &modelFlags{}, cmd.Flags()
+	f.StringVar(&m.profile, "profile", "good", "the stand-in model's `SKILL`: strong, good, bad-at-money, middling or weak")
+	f.Uint64Var(&m.seed, "seed", 1, "seeds the stand-in's mistakes")
+	f.StringVar(&m.url, "model-url", "", "base `URL` of an OpenAI-compatible API to use instead, such as http://localhost:11434/v1")
+	f.StringVar(&m.name, "model", "", "the model's `NAME` there")
+	f.StringVar(&m.senior, "senior-model", "", "`NAME` of the model for recipes that ask for a senior")
+	f.StringVar(&m.key, "model-key", "", "its API `KEY`; SURETY_MODEL_KEY keeps it out of the process list")
+	return m
+}
+
+// model returns a model for a pack's rules, or with nil for the shop.
+func (m *modelFlags) model(rules *pack.Rules) (demo.Model, error) {
+	profiles := demo.Profiles()
+	i := slices.IndexFunc(profiles, func(p demo.Profile) bool { return p.Name == m.profile })
+	switch {
+	case (m.url == "") != (m.name == ""):
+		return nil, errors.New("--model-url and --model go together")
+	case m.url != "":
+		return demo.NewEndpoint(m.url, m.key, m.name, m.senior, rules), nil
+	case i < 0:
+		return nil, fmt.Errorf("there is no profile %q: use strong, good, bad-at-money, middling or weak", m.profile)
+	}
+	return demo.StandIn{Profile: profiles[i], Seed: m.seed}, nil
+}
+
+func (a *app) demoAgent() *cobra.Command {
+	cmd := &cobra.Command{Use: "agent", Short: "Run the demo agent as an MCP server, on standard input and output or on --http", Args: cobra.NoArgs}
+	m, f := newModelFlags(cmd), cmd.Flags()
+	address := f.String("http", "", "serve at `HOST:PORT`, with MCP at /mcp")
+	challenges := f.String("challenges", "", "`FILE` to serve as the domain challenge; it may be written later")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		model, err := m.model(nil)
+		if err != nil {
+			return err
+		}
+		agent := demo.New(model)
+		if *address == "" {
+			return agent.MCP.Run(cmd.Context(), &mcp.StdioTransport{})
+		}
+		mux := http.NewServeMux()
+		if mux.Handle("/", agent); *challenges != "" {
+			mux.HandleFunc("GET "+demo.ChallengePath, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, *challenges) })
+		}
+		return serveUntil(cmd.Context(), *address, mux)
+	}
+	return cmd
+}
+
+func serveUntil(ctx context.Context, address string, handler http.Handler) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "The demo agent is at http://%s/mcp\n", listener.Addr())
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (a *app) demoPack() *cobra.Command {
+	cmd := &cobra.Command{Use: "pack FILE", Short: "Write a pack of the shop's tickets", Args: cobra.ExactArgs(1)}
+	tasks, seed := cmd.Flags().Int("tasks", 2000, "how many tickets"), cmd.Flags().Uint64("seed", 1, "seeds the tickets")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if *tasks < 1 || *tasks > pack.MaxTasks {
+			return fmt.Errorf("--tasks is from 1 to %d", pack.MaxTasks)
+		} else if _, err := os.Stat(args[0]); err == nil {
+			return fmt.Errorf("%s is there already", args[0])
+		}
+		return a.savePack(shop.New(*seed).Pack(*tasks), args[0])
+	}
+	return cmd
+}
