@@ -24,5 +24,6 @@ const (
 	maxClaims   = 56 << 10 // leaves a credential room for its proof
 	maxFailure  = 300      // bytes of an agent's error
 	maxToolName = 64       // what models take
+	costSample  = 2000     // tasks from which the costs of mistakes are summed up
 	canaryTries = 64
 )

@@ -61,7 +61,7 @@ func Evidence(p *pack.Pack, grades ...pack.Grade) evidence.Exam {
 	e := evidence.Exam{Pack: p.Name, Version: string(p.Version()), Currency: p.Currency, Budget: p.Budget, Human: p.HumanCost}
 	for _, action := range p.Actions {
 		if action != p.HumanAction {
-			e.Stakes = append(e.Stakes, evidence.Stake{Action: action, Fixed: p.Exposure(action, 0), Amount: p.Pays[action]})
+			e.Stakes = append(e.Stakes, evidence.Stake{Action: action, Fixed: p.Exposure(action, 0), Amount: p.Pays[action], Errors: errorCosts(p, action)})
 		}
 	}
 	for _, g := range grades {
@@ -72,6 +72,17 @@ func Evidence(p *pack.Pack, grades ...pack.Grade) evidence.Exam {
 		}
 	}
 	return e
+}
+
+// errorCosts returns what an action costs where it is wrong, beyond what it pays, on tasks from all through the pack.
+func errorCosts(p *pack.Pack, action string) (costs evidence.Stream) {
+	for i := 0; i < len(p.Tasks); i += 1 + len(p.Tasks)/costSample {
+		if t := &p.Tasks[i]; t.Correct != action || len(t.Arguments) > 0 {
+			g := p.Price(t, action, false)
+			costs.Add(max(0, math.Round(1e6*(g.Harm-g.Amount))/1e6))
+		}
+	}
+	return costs
 }
 
 // Harm returns the harm per action that grades show, with its 95% bound.

@@ -113,4 +113,3 @@ func (p *Pack) findWorst() {
 	}
 	delete(p.worst, p.HumanAction)
 }
-

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -94,6 +95,7 @@ type Deposit struct {
 type Shelf struct {
 	db     *store.DB
 	writes sync.Mutex // a pack takes several updates
+	turn   atomic.Uint64
 	cache  *lru.Cache[canon.CID, *Pack]
 }
 
@@ -103,10 +105,14 @@ func NewShelf(db *store.DB) *Shelf {
 	return &Shelf{db: db, cache: cache}
 }
 
+// Turn returns a number that rises whenever the shelf may have changed.
+func (s *Shelf) Turn() uint64 { return s.turn.Load() }
+
 // Put stores a pack. For one that is already held, it notes who else has it.
 func (s *Shelf) Put(p *Pack, by Deposit) (Shelved, error) {
 	s.writes.Lock()
 	defer s.writes.Unlock()
+	defer s.turn.Add(1)
 	row, held, err := shelved.Read(s.db, string(p.Version()))
 	if err == nil && !held {
 		row, err = s.write(p, by)
@@ -215,6 +221,7 @@ func (s *Shelf) List(after string, limit int, pass func(Shelved) bool) (list []S
 func (s *Shelf) Remove(version canon.CID) error {
 	s.writes.Lock()
 	defer s.writes.Unlock()
+	defer s.turn.Add(1)
 	s.cache.Remove(version)
 	if err := s.db.Update(func(tx *store.Tx) error {
 		row, held, err := shelved.Get(tx, string(version))
