@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -21,7 +19,7 @@ import (
 const shownScores = 12
 
 func (a *app) examCommands() []*cobra.Command {
-	return []*cobra.Command{a.packCommand(), a.examCommand(), a.trustReportCommand(), a.demoCommand()}
+	return []*cobra.Command{a.packCommand(), a.examCommand(), a.trustReportCommand(), a.adviceCommand(), a.trialCommand(), a.experienceCommand(), a.demoCommand()}
 }
 
 type examFlags struct {
@@ -64,10 +62,7 @@ With --agent, alone or beside another form, the result is a credential. Retakes 
 		if err == nil {
 			err = a.show(r, func() { a.printExam(r, e.agent) })
 		}
-		if err == nil && (r.Memorised || e.maxHarm != nil && r.Harm.Upper > *e.maxHarm) {
-			err = errNo
-		}
-		return err
+		return verdict(err, !r.Memorised && (e.maxHarm == nil || r.Harm.Upper <= *e.maxHarm))
 	}
 	return a.withNode(cmd)
 }
@@ -82,17 +77,7 @@ func (a *app) sitExam(ctx context.Context, e examFlags) (r exam.Result, err erro
 		defer e.watch(ctx)()
 		return client.Post[exam.Result](ctx, e.home, client.AgentPath(e.id, "field-exam"), e.Request)
 	}
-	id, err := e.sit(ctx, a, row.Rules, func() (examiner.Begun, error) {
-		return client.Post[examiner.Begun](ctx, e.home, "/v1/exams", api.ExamRequest{Agent: e.id, Label: e.label(), Request: e.Request})
-	})
-	if id == "" {
-		return r, err
-	}
-	r, finishErr := client.Post[exam.Result](context.WithoutCancel(ctx), e.home, "/v1/exams/"+id+"/finish", nil)
-	if ctx.Err() != nil {
-		err = errors.New("interrupted; the answers so far count towards the next sitting")
-	}
-	return r, cmp.Or(err, finishErr)
+	return sit[exam.Result](ctx, a, e.sitter, row.Rules, "/v1/exams", api.ExamRequest{Agent: e.id, Label: e.label(), Request: e.Request})
 }
 
 func (a *app) printExam(r exam.Result, agent string) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type sitter struct {
 	run, agent  string
 	concurrency int
 	timeout     time.Duration
+	recipes     bool // it must take them
+	asOperator  bool // the agent's owner is not the one asking
 
 	home *client.Client
 	id   string // how home knows the agent; "" if it is not registered
@@ -49,6 +52,8 @@ func (s *sitter) prepare(a *app, args []string) (err error) {
 		return errors.New("name one agent: a command after --, or --url URL, --agent ID or --run CMD")
 	case s.concurrency < 1 || s.concurrency > exam.MaxConcurrency || s.timeout <= 0 || s.timeout > exam.MaxTimeout:
 		return fmt.Errorf("--concurrency is from 1 to %d, and --timeout at most %s", exam.MaxConcurrency, exam.MaxTimeout)
+	case s.asOperator:
+		s.id = s.agent
 	case s.agent != "":
 		s.home, s.id, err = a.owner().Home(s.agent)
 	}
@@ -56,7 +61,9 @@ func (s *sitter) prepare(a *app, args []string) (err error) {
 }
 
 // byNode reports whether the node calls the agent itself.
-func (s *sitter) byNode() bool { return s.run == "" && s.target.URL == "" && len(s.target.Command) == 0 }
+func (s *sitter) byNode() bool {
+	return s.run == "" && s.target.URL == "" && len(s.target.Command) == 0
+}
 
 func (s *sitter) pace() examiner.Pace {
 	return examiner.Pace{Concurrency: s.concurrency, TimeoutSeconds: s.timeout.Seconds()}
@@ -82,6 +89,11 @@ func (s *sitter) reach(ctx context.Context, a *app, paper exam.Paper) (exam.Agen
 		return nil, nil, err
 	}
 	server, err := examinee.Connect(ctx, at, paper.Tool, paper.Arg)
+	if err == nil && s.recipes {
+		if err = server.TakesRecipes(); err != nil {
+			server.Close()
+		}
+	}
 	if err != nil {
 		release()
 		return nil, nil, fmt.Errorf("not examined: %w", err)
@@ -89,27 +101,31 @@ func (s *sitter) reach(ctx context.Context, a *app, paper exam.Paper) (exam.Agen
 	return server, func() { server.Close(); release() }, nil
 }
 
-// sit runs the agent through the desk that begin opens, and returns the desk's
-// id if it opened. A server is reached first, so one that is down loses no task.
-func (s *sitter) sit(ctx context.Context, a *app, rules pack.Rules, begin func() (examiner.Begun, error)) (_ string, err error) {
-	begun, begin := examiner.Begun{Paper: exam.Paper{Tool: rules.Tool, Arg: rules.Arg}}, sync.OnceValues(begin)
+// sit opens a desk at a route, runs the agent through it, and returns its result.
+// A server is reached first, so that one that is down loses no task.
+func sit[R any](ctx context.Context, a *app, s *sitter, rules pack.Rules, route string, request any) (r R, err error) {
+	begun := examiner.Begun{Paper: exam.Paper{Tool: rules.Tool, Arg: rules.Arg}}
+	begin := sync.OnceValues(func() (examiner.Begun, error) { return client.Post[examiner.Begun](ctx, s.home, route, request) })
 	if s.run != "" {
 		if begun, err = begin(); err != nil {
-			return "", err
+			return r, err
 		}
 	}
 	agent, end, err := s.reach(ctx, a, begun.Paper)
 	if err != nil {
-		return begun.ID, err
+		return r, err
 	}
 	defer end()
 	if begun, err = begin(); err != nil {
-		return "", err
+		return r, err
 	}
 	m := newMeter()
-	defer m.clear()
-	pace := exam.Pace{Concurrency: s.concurrency, Timeout: s.timeout, Answered: func() { m.add(1, begun.Tasks) }}
-	return begun.ID, exam.Put(ctx, s.home.Desk(begun.ID), agent, pace)
+	err = exam.Put(ctx, s.home.Desk(begun.ID), agent, exam.Pace{Concurrency: s.concurrency, Timeout: s.timeout, Answered: func() { m.add(1, begun.Tasks) }})
+	if m.clear(); ctx.Err() != nil {
+		err = errors.New("interrupted; the answers so far are kept")
+	}
+	r, finishErr := client.Post[R](context.WithoutCancel(ctx), s.home, route+"/"+begun.ID+"/finish", nil)
+	return r, cmp.Or(err, finishErr)
 }
 
 // watch shows the progress of an agent that the node is calling, until stopped.

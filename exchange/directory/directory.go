@@ -27,15 +27,15 @@ type Listing struct {
 
 // Verified is what this node has checked of another.
 type Verified struct {
-	Signature bool         `json:"signature" doc:"The card is signed by the node's key and named in its feed."`
-	Domain    bool         `json:"domain" doc:"The claimed URL serves the node's DID log."`
-	Reachable bool         `json:"reachable" doc:"It is connected, or answered at its addresses when last tried."`
-	LastOK    time.Time    `json:"last_ok,omitzero" doc:"When it last answered."`
-	Status    trust.Status `json:"status" doc:"Of its feed, by this node's policy."`
-	AsOf      time.Time    `json:"as_of,omitzero" doc:"Time of its newest head that is held in full."`
-	Expires   time.Time    `json:"card_expires"`
-	Standing  float64      `json:"standing" doc:"From this node's own audits and trials of it; 0 without any."`
-	Controlled float64 `json:"controlled" doc:"Controlled results of its that this node's own audit opened."`
+	Signature  bool         `json:"signature" doc:"The card is signed by the node's key and named in its feed."`
+	Domain     bool         `json:"domain" doc:"The claimed URL serves the node's DID log."`
+	Reachable  bool         `json:"reachable" doc:"It is connected, or answered at its addresses when last tried."`
+	LastOK     time.Time    `json:"last_ok,omitzero" doc:"When it last answered."`
+	Status     trust.Status `json:"status" doc:"Of its feed, by this node's policy."`
+	AsOf       time.Time    `json:"as_of,omitzero" doc:"Time of its newest head that is held in full."`
+	Expires    time.Time    `json:"card_expires"`
+	Standing   float64      `json:"standing" doc:"From this node's own audits and trials of it; 0 without any."`
+	Controlled float64      `json:"controlled" doc:"Controlled results of its that this node's own audit opened."`
 }
 
 // Filter selects listings. Empty fields match all.

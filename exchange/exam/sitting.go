@@ -36,6 +36,7 @@ type Tally struct {
 	Right      int       `json:"right"`
 	Repeated   int       `json:"repeated" doc:"Tasks that this version had answered before. Their first answers stand."`
 	Unanswered int       `json:"unanswered" doc:"Counted as hand-offs."`
+	Cost       Cost      `json:"cost" doc:"Of all its tasks together."`
 	Failure    string    `json:"failure,omitzero" doc:"Why the first of those had no answer."`
 	Mistakes   []Mistake `json:"mistakes,omitempty" doc:"For one who holds the pack, and never from the reserve."`
 }
@@ -118,6 +119,7 @@ func (s *Sitting) take(tx *store.Tx, reply *Reply) error {
 
 func (s *Sitting) count(task int, reply *Reply, grade pack.Grade) {
 	p, t := s.entry.Pack, &s.entry.Pack.Tasks[task]
+	s.tally.Cost.Add(CostOf(p, grade, reply.Calls))
 	switch {
 	case grade.Right:
 		s.tally.Right++
@@ -140,6 +142,7 @@ func (s *Sitting) Finish(budget float64) (Result, error) {
 	s.mu.Lock()
 	tally := s.tally
 	tally.Tasks, tally.Unanswered = s.asked, tally.Unanswered+len(s.open)
+	tally.Cost.Human += float64(len(s.open)) * s.entry.Pack.HumanCost
 	s.sample, s.open = s.sample[:s.asked], nil
 	s.mu.Unlock()
 

@@ -22,12 +22,6 @@ type Turn struct {
 	Question *exam.Question `json:"question,omitzero" doc:"Left out at the end."`
 }
 
-// agentBody is the input of a route under /v1/agents/ID that has a body.
-type agentBody[T any] struct {
-	AgentRef
-	Body T
-}
-
 // DeskRef is the input of a route under an open desk.
 type DeskRef struct {
 	ID string `path:"id" maxLength:"64" doc:"Knowing it is the right to use the desk."`
@@ -60,13 +54,13 @@ func (routes examRoutes) candidate(ctx context.Context, ref string) (who examine
 	if who.Operator = caller(ctx).admin; ref == "" {
 		return who, RequireAdmin(ctx)
 	}
-	if who.Agent, err = owned(ctx, routes.Registry, ref); err == nil && !who.Operator && !routes.sittings.Allow() {
-		err = errBusy
+	if who.Agent, err = owned(ctx, routes.Registry, ref); err == nil {
+		err = allow(ctx, routes.sittings)
 	}
 	return who, err
 }
 
-func (routes examRoutes) fieldExam(ctx context.Context, in *agentBody[examiner.Request]) (exam.Result, error) {
+func (routes examRoutes) fieldExam(ctx context.Context, in *about[examiner.Request]) (exam.Result, error) {
 	who, err := routes.candidate(ctx, in.ID)
 	if err != nil {
 		return exam.Result{}, err

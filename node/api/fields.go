@@ -68,8 +68,8 @@ func (routes fieldRoutes) add(ctx context.Context, in *fieldInput) (Field, error
 		}
 		by.Author, by.Agent, limit, allowed = pack.Owner, agent.ID, pack.MaxBytes, routes.owners
 	}
-	if !caller(ctx).admin && !allowed.Allow() {
-		return Field{}, errBusy
+	if err := allow(ctx, allowed); err != nil {
+		return Field{}, err
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(in.body), int64(limit)))
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {

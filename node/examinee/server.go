@@ -50,8 +50,13 @@ func Connect(ctx context.Context, at upstream.Server, tool, arg string) (*Server
 	return nil, cmp.Or(err, fmt.Errorf("the pack calls the tool %q, and the agent has only %.300q", tool, strings.Join(names, ", ")))
 }
 
-// TakesRecipes reports whether the tool has the argument by which a trial hands over a recipe.
-func (s *Server) TakesRecipes() bool { return mcp.Get(s.schema, "recipe") != nil }
+// TakesRecipes returns an error unless the tool has the argument by which a trial hands over a recipe.
+func (s *Server) TakesRecipes() error {
+	if mcp.Get(s.schema, "recipe") == nil {
+		return fmt.Errorf("the agent cannot be tried: its tool %q has no argument named recipe", s.tool)
+	}
+	return nil
+}
 
 func (s *Server) connect(ctx context.Context) (_ *upstream.Client, err error) {
 	s.mu.Lock()

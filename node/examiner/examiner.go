@@ -27,7 +27,7 @@ type Examiner struct {
 	Hall     *exam.Hall
 	Desks    Desks
 	// Examined, if set, hears of each result of a registered agent.
-	Examined func(context.Context, feeds.Agent, exam.Result) error
+	Examined func(context.Context, feeds.Agent, pack.Shelved, exam.Result) error
 
 	finishing sync.Mutex // so that the newest credential has the most answers
 }
@@ -73,12 +73,16 @@ type Begun struct {
 type sitting struct {
 	*exam.Sitting
 	who    Candidate
+	pack   pack.Shelved
 	budget float64
 	holds  bool // the pack, and so may see its answers
 }
 
 // Pack returns a pack that a candidate may be examined on.
 func (e *Examiner) Pack(who Candidate, ref string) (*pack.Pack, pack.Shelved, error) {
+	if _, facts, err := e.Registry.Issuer.Feeds.Agent(who.Agent.ID); err != nil || facts.Revoked != nil {
+		return nil, pack.Shelved{}, cmp.Or(err, problem.New(http.StatusConflict, "the agent is revoked, which is final; register a new one"))
+	}
 	row, err := e.Packs.Find(ref)
 	if errors.Is(err, pack.ErrNotFound) || err == nil && !who.Operator && !row.Listed && !slices.Contains(row.Agents, who.Agent.ID) {
 		return nil, row, problem.Field(http.StatusNotFound, "field", "this node offers no pack %.80q; GET /v1/fields lists them", ref)
@@ -94,9 +98,6 @@ func (e *Examiner) Begin(who Candidate, req Request) (Begun, error) {
 	if !who.Operator && req.Tasks > maxOwnerTasks {
 		return Begun{}, problem.Invalid("tasks", "one sitting has at most %d; retakes add up", maxOwnerTasks)
 	}
-	if _, facts, err := e.Registry.Issuer.Feeds.Agent(who.Agent.ID); err != nil || facts.Revoked != nil {
-		return Begun{}, cmp.Or(err, problem.New(http.StatusConflict, "the agent is revoked, which is final; register a new one"))
-	}
 	p, row, err := e.Pack(who, req.Field)
 	if err != nil {
 		return Begun{}, err
@@ -111,7 +112,7 @@ func (e *Examiner) Begin(who Candidate, req Request) (Begun, error) {
 		return Begun{}, err
 	}
 	holds := who.Operator || slices.Contains(row.Agents, who.Agent.ID)
-	id, err := e.Desks.Open(who, sitting{s, who, req.Budget, holds}, s.Size(), req.Timeout())
+	id, err := e.Desks.Open(who, sitting{s, who, row, req.Budget, holds}, s.Size(), req.Timeout())
 	return Begun{ID: id, Tasks: s.Size(), Paper: exam.PaperOf(p)}, err
 }
 
@@ -132,7 +133,7 @@ func (e *Examiner) Finish(ctx context.Context, id string) (exam.Result, error) {
 	}
 	r.ID = s.who.Agent.DID
 	if r.Credential, err = e.Registry.Certify(ctx, s.who.Agent, r.Claims(r.ID), exam.Validity); err == nil && e.Examined != nil {
-		err = e.Examined(ctx, s.who.Agent, r)
+		err = e.Examined(ctx, s.who.Agent, s.pack, r)
 	}
 	return r, err
 }
@@ -165,11 +166,15 @@ func (e *Examiner) FieldExam(ctx context.Context, who Candidate, req Request) (e
 	if err != nil {
 		return exam.Result{}, err
 	}
-	err = exam.Put(ctx, e.Desks.At(begun.ID), server, exam.Pace{Concurrency: req.Concurrency, Timeout: req.Timeout()})
-	// An owner who hangs up gets the credential all the same.
+	return Conduct(ctx, &e.Desks, begun.ID, server, req.Pace, e.Finish)
+}
+
+// Conduct puts an open desk's questions to an agent, and finishes it even if the caller hangs up.
+func Conduct[R any](ctx context.Context, desks *Desks, id string, agent exam.Agent, pace Pace, finish func(context.Context, string) (R, error)) (R, error) {
+	err := exam.Put(ctx, desks.At(id), agent, exam.Pace{Concurrency: pace.Concurrency, Timeout: pace.Timeout()})
 	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
-	r, finishErr := e.Finish(finishing, begun.ID)
+	r, finishErr := finish(finishing, id)
 	return r, cmp.Or(err, finishErr)
 }
 
