@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"archive/zip"
 	"bytes"
 	"strings"
 	"testing"
@@ -103,6 +104,42 @@ func FuzzRead(f *testing.F) {
 			require.Greater(t, row.Number, last)
 			last = row.Number
 			_, _, _ = numbers.Read(row)
+		}
+	})
+}
+
+func zipped(t testing.TB, sheet, shared string) []byte {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	for name, content := range map[string]string{"xl/worksheets/sheet1.xml": sheet, "xl/sharedStrings.xml": shared} {
+		part, err := archive.Create(name)
+		require.NoError(t, err)
+		part.Write([]byte(content))
+	}
+	require.NoError(t, archive.Close())
+	return file.Bytes()
+}
+
+const (
+	someRows    = `<worksheet><row><c t="s"><v>0</v></c><c r="C1" t="s"><v>1</v></c></row><row r="4"><c/><c t="inlineStr"><is><r><t>x</t></r><r><t>y</t></r></is></c><c><f>1+1</f><v>2</v></c></row></worksheet>`
+	someStrings = `<sst><si><t>返金</t><rPh><t>ヘンキン</t></rPh></si><si><r><t>a_x000D_</t></r><r><t xml:space="preserve"> b</t></r></si></sst>`
+)
+
+func TestAWorkbookIsReadWholeOrNotAtAll(t *testing.T) {
+	table, err := Read(zipped(t, someRows, someStrings), 10)
+	require.NoError(t, err)
+	require.Equal(t, &Table{Header: []string{"返金", "", "a b"}, Rows: []Row{{4, []string{"", "xy", "2"}}}}, table)
+	for _, damaged := range []string{strings.TrimSuffix(someRows, "</worksheet>"), strings.Replace(someRows, "<v>1<", "<v>-1<", 1)} {
+		_, err = Read(zipped(t, damaged, someStrings), 10)
+		require.ErrorContains(t, err, "damaged")
+	}
+}
+
+func FuzzWorkbook(f *testing.F) {
+	f.Add(someRows, someStrings)
+	f.Fuzz(func(t *testing.T, sheet, shared string) {
+		if table, err := Read(zipped(t, sheet, shared), 100); err == nil {
+			require.NotEmpty(t, table.Header)
 		}
 	})
 }

@@ -22,6 +22,12 @@ type Turn struct {
 	Question *exam.Question `json:"question,omitzero" doc:"Left out at the end."`
 }
 
+// withBody is the input of a route under /v1/agents/ID that needs a body.
+type withBody[T any] struct {
+	AgentRef
+	Body T
+}
+
 // DeskRef is the input of a route under an open desk.
 type DeskRef struct {
 	ID string `path:"id" maxLength:"64" doc:"Knowing it is the right to use the desk."`
@@ -60,7 +66,7 @@ func (routes examRoutes) candidate(ctx context.Context, ref string) (who examine
 	return who, err
 }
 
-func (routes examRoutes) fieldExam(ctx context.Context, in *about[examiner.Request]) (exam.Result, error) {
+func (routes examRoutes) fieldExam(ctx context.Context, in *withBody[examiner.Request]) (exam.Result, error) {
 	who, err := routes.candidate(ctx, in.ID)
 	if err != nil {
 		return exam.Result{}, err

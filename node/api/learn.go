@@ -74,7 +74,7 @@ func (a *API) MountLearning(l *learner.Learner) {
 			return file.Terms, err
 		}))
 	Route(a.Public, "POST /v1/agents/{id}/trials", "Try a recipe on the agent's MCP server"+owners,
-		func(ctx context.Context, in *about[learner.TrialRequest]) (learner.Tried, error) {
+		func(ctx context.Context, in *withBody[learner.TrialRequest]) (learner.Tried, error) {
 			who, err := routes.candidate(ctx, in.ID)
 			if err != nil {
 				return learner.Tried{}, err
@@ -97,7 +97,7 @@ func (a *API) MountLearning(l *learner.Learner) {
 func advises[Out any](l *learner.Learner, allowance *rate.Limiter, run func(context.Context, feeds.Agent, string) (Out, error)) func(context.Context, *adviceInput) (Out, error) {
 	handle := forOwner(l.Examiner.Registry, allowance, run)
 	return func(ctx context.Context, in *adviceInput) (Out, error) {
-		return handle(ctx, &about[string]{AgentRef: in.AgentRef, Body: in.Field})
+		return handle(ctx, &about[string]{AgentRef: in.AgentRef, Body: &in.Field})
 	}
 }
 

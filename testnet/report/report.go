@@ -103,7 +103,7 @@ func Make(ctx context.Context, cfg Config) (_ *Report, err error) {
 	if err := r.examine(ctx, home, agent, cfg); err != nil {
 		return nil, err
 	}
-	if r.passport, err = home.Admin.Raw(ctx, http.MethodGet, client.AgentPath(string(agent.ID), "passport"), nil); err != nil {
+	if r.passport, err = home.Admin.Raw(ctx, http.MethodGet, client.AgentPath(string(agent.ID), "export"), nil); err != nil {
 		return nil, err
 	}
 	return r, r.judge(home, cfg.Pack)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -74,33 +73,4 @@ func readRows(data []byte, above int, separator rune, yield func(Row, error) boo
 			return nil, 0
 		}
 	}
-}
-
-// workbook reads cells as they are stored, since a number's format may round it.
-func workbook(data []byte) (sources []source, err error) {
-	// With the two limits equal, nothing is unzipped to disk and there is nothing to close.
-	options := excelize.Options{RawCellValue: true, UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes}
-	book, err := excelize.OpenReader(bytes.NewReader(data), options)
-	if err != nil {
-		return nil, fmt.Errorf("not a readable XLSX workbook: %w", err)
-	}
-	names := book.GetSheetList()
-	for _, name := range names[:min(len(names), maxSheets)] {
-		sources = append(sources, func(yield func(Row, error) bool) {
-			rows, err := book.Rows(name)
-			for number := 1; err == nil && rows.Next(); number++ {
-				var cells []string
-				if cells, err = rows.Columns(options); err == nil && !yield(Row{number, cells}, nil) {
-					return
-				}
-			}
-			if err == nil {
-				err = rows.Error()
-			}
-			if err != nil {
-				yield(Row{}, fmt.Errorf("sheet %.60q: %w", name, err))
-			}
-		})
-	}
-	return sources, nil
 }
