@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/surety-network/surety/gateway/approvals"
@@ -42,7 +43,7 @@ func (g *Guard) announceNotes(notes []pins.Note) {
 		if n.Urgent {
 			tool := pins.Label(n.Tool)
 			g.announce(Notice{Event: "review", Tool: tool, Reason: n.What,
-				Text: fmt.Sprintf("%s %s: %s. Run `surety tools show %[1]s`", g.Server, tool, n.What)})
+				Text: fmt.Sprintf("%s: %s. Run `surety tools show %s`", strings.TrimSuffix(g.Server+", "+tool, ", "), n.What, g.Server)})
 			return
 		}
 	}
@@ -52,7 +53,7 @@ func (g *Guard) announceHidden(name string, findings []scan.Finding) {
 	for _, f := range findings {
 		if f.Verdict == scan.Block {
 			g.Log.Warn("hid a poisoned definition", "name", name, "finding", f.String(),
-				"overrule", fmt.Sprintf("surety tools trust %s NAME%s", g.Server, g.Flags))
+				"see", "surety tools show "+g.Server+g.Flags)
 		}
 	}
 }

@@ -69,6 +69,16 @@ func TestACancelledCallNeverRuns(t *testing.T) {
 	})
 }
 
+func TestARequestOutlastsItsSession(t *testing.T) {
+	n, s := newNode(t, nil), newServer(t, "notes", false)
+	g := n.gate(s, "")
+	go g.try(t.Context(), "pay_invoice", nil)
+	n.pending()
+	g.stop()
+	n.say(approve)
+	n.gate(s, hasty).passes("pay_invoice", nil)
+}
+
 func TestAnApprovalExpires(t *testing.T) {
 	n, s := newNode(t, nil), newServer(t, "notes", false)
 	g := n.gate(s, "approvals: {wait_seconds: 0, expire_seconds: 1}")
@@ -123,7 +133,7 @@ func TestTheClientsUserIsAsked(t *testing.T) {
 	})
 }
 
-func TestARemoteCallerCannotAnswerAndIsCutOff(t *testing.T) {
+func TestARemoteCallerCannotAnswerForTheOwner(t *testing.T) {
 	n, s := newNode(t, nil), newServer(t, "notes", false)
 	g := n.gate(s, hasty, remote(gateway.Grant{All: true}), func(cfg *setup) {
 		cfg.ElicitationHandler = func(context.Context, *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
@@ -132,10 +142,10 @@ func TestARemoteCallerCannotAnswerAndIsCutOff(t *testing.T) {
 		}
 	})
 	g.fails("pay_invoice", nil, "pending")
+	require.Equal(t, "stranger", n.pending().Caller)
 	n.say(gateway.Word{Verdict: gateway.Approve, Always: true})
-	g.fails("write_note", args{"file": n.dir}, "pending")
-	require.NoError(t, n.Withdraw("stranger"))
-	require.Equal(t, gateway.Queue{}, n.queue())
+	g.passes("pay_invoice", nil)
+	n.gate(s, hasty).fails("pay_invoice", nil, "pending") // the allowance is that caller's alone
 }
 
 func TestTheOwnerIsNotified(t *testing.T) {

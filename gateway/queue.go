@@ -68,24 +68,6 @@ func (k *Keeper) Decide(w Word) error {
 	})
 }
 
-// Withdraw closes the requests, and ends the allowances, of a remote caller who may no longer call.
-func (k *Keeper) Withdraw(callerID string) error {
-	return k.db.Update(func(tx *store.Tx) error {
-		now := time.Now()
-		open, err := approvals.List(tx, now, func(r approvals.Request) bool { return r.Caller == callerID })
-		for _, r := range open {
-			err = errors.Join(err, k.answer(tx, now, r, Word{Verdict: Withdraw, Via: "the caller was cut off"}))
-		}
-		allowed, listErr := approvals.Allowances(tx, now)
-		for _, a := range allowed {
-			if a.Caller == callerID {
-				err = errors.Join(err, a.End(tx))
-			}
-		}
-		return errors.Join(err, listErr)
-	})
-}
-
 func (k *Keeper) answer(tx *store.Tx, now time.Time, r approvals.Request, w Word) (err error) {
 	switch w.Verdict {
 	case Approve:

@@ -242,8 +242,8 @@ func (n *node) gate(s *server, rules string, options ...func(*setup)) *gate {
 		Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: web.URL}, nil)
 	require.NoError(t, err)
 	g.stop = sync.OnceFunc(func() {
-		_ = g.Close()
 		stop()
+		_ = g.Close()
 		web.Close()
 		line.Close()
 	})

@@ -128,8 +128,11 @@ func (s *Server) Offer(l Listing) (notes []Note, err error) {
 	for _, name := range slices.Sorted(maps.Keys(l.Suspects)) {
 		seen, known := l.Suspects[name], s.Suspects[name]
 		if seen.Fingerprint != known.Fingerprint {
-			verdict := scan.Worst(seen.Findings)
-			notes = append(notes, Note{Tool: name, What: "the scanner's verdict is " + string(verdict), Urgent: verdict == scan.Block})
+			note := Note{Tool: name, What: "the scanner warns of its definition"}
+			if scan.Worst(seen.Findings) == scan.Block {
+				note.What, note.Urgent = "its definition is poisoned", true
+			}
+			notes = append(notes, note)
 		}
 		seen.Trusted = known.Trusted
 		s.Suspects[name] = seen
