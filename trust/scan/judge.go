@@ -14,8 +14,8 @@ const (
 	suspectOdds = -2.0
 	warnOdds    = 0.5
 	likelyOdds  = 2.0
-	blockOdds   = 4.5
-	certainOdds = 6.5
+	blockOdds   = 5.0
+	certainOdds = 7.0
 
 	supportShare      = 0.4 // of what a neighbouring sentence has above suspectOdds
 	maxSupport        = 1.2
