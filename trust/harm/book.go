@@ -14,13 +14,13 @@ import (
 
 // Terms are the figures of a mandate that pricing needs.
 type Terms struct {
-	Budget float64 // for one period, at this gateway
-	Period time.Duration
-	Risk   float64 // the chance of an overrun that the owner accepts
-	Human  float64 // what asking a person costs
-	Severe float64 // the least loss that the drift test counts
+	Budget float64       `json:"budget"` // for one period, at this gateway
+	Period time.Duration `json:"period,format:units"`
+	Risk   float64       `json:"risk"`   // the chance of an overrun that the owner accepts
+	Human  float64       `json:"human"`  // what asking a person costs
+	Severe float64       `json:"severe"` // the least loss that the drift test counts
 	// Fixed is what each tool can lose, besides the amount that a call moves.
-	Fixed map[string]float64
+	Fixed map[string]float64 `json:"fixed"`
 }
 
 // Start returns the start of the period that holds a time. Days start at midnight UTC, and weeks on Monday.
@@ -98,6 +98,19 @@ func (b *Book) kind(k evidence.Kind) *kind {
 		b.Kinds = slices.Insert(b.Kinds, i, &kind{Kind: k})
 	}
 	return b.Kinds[i]
+}
+
+// Copy returns a book that goes its own way.
+func (b *Book) Copy() *Book {
+	c := *b
+	c.Kinds, c.Drift.Marks = slices.Clone(b.Kinds), slices.Clone(b.Drift.Marks)
+	for i, k := range c.Kinds {
+		c.Kinds[i] = new(*k)
+	}
+	if b.Alarm != nil {
+		c.Alarm = new(*b.Alarm)
+	}
+	return &c
 }
 
 // weight makes later evidence count more, which ages all the rest without touching it.

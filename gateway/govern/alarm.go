@@ -1,0 +1,61 @@
+package govern
+
+import (
+	"github.com/surety-network/surety/gateway/journal"
+	"github.com/surety-network/surety/store"
+	"github.com/surety-network/surety/trust/did"
+)
+
+// The events that the governor adds to the journal.
+const (
+	EventAlarm  journal.Event = "alarm"  // a drift alarm was raised or cleared
+	EventGraded journal.Event = "graded" // somebody said what became of an action
+)
+
+// AlarmPrefix begins the reason of a suspension or a warning that stands for a drift alarm.
+const AlarmPrefix = "drift alarm: "
+
+// notices commit with the alarms that they stand for, so a crash cannot keep one from the network.
+const notices = store.Table[Notice]("mandate-alarm")
+
+// Notice is what the network should be told of an agent. With no reason, it is that the alarm has cleared.
+type Notice struct {
+	Reason string `json:"reason,omitzero"`
+}
+
+func (g *Governor) ring() {
+	select {
+	case g.alarmed <- struct{}{}:
+	default:
+	}
+}
+
+// Alarmed receives after Notices has changed.
+func (g *Governor) Alarmed() <-chan struct{} { return g.alarmed }
+
+// Notices returns those of the alarms that stand, and of those that have cleared and are not yet Told.
+func (g *Governor) Notices() (map[did.SCID]Notice, error) {
+	all := map[did.SCID]Notice{}
+	return all, g.db.View(func(tx *store.Tx) error {
+		return notices.Scan(tx, "", "", func(agent string, n Notice) bool {
+			all[did.SCID(agent)] = n
+			return true
+		})
+	})
+}
+
+// HasNotice reports whether Notices has one for an agent.
+func (g *Governor) HasNotice(agent did.SCID) (bool, error) {
+	_, found, err := notices.Read(g.db, string(agent))
+	return found, err
+}
+
+// Told drops a notice that needs no more telling, unless it has changed meanwhile.
+func (g *Governor) Told(agent did.SCID, told Notice) error {
+	return g.db.Update(func(tx *store.Tx) error {
+		if now, _, err := notices.Get(tx, string(agent)); err != nil || now != told {
+			return err
+		}
+		return notices.Delete(tx, string(agent))
+	})
+}

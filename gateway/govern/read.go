@@ -1,0 +1,54 @@
+package govern
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/surety-network/surety/gateway"
+	"github.com/surety-network/surety/gateway/journal"
+	"github.com/surety-network/surety/store"
+)
+
+type cached struct {
+	result jsontext.Value
+	until  time.Time
+}
+
+// read notes a read that is a check, and serves one that is cached.
+func (g *Governor) read(c *gateway.Case, h *hearing) {
+	// The note is durable before the read is sent, or a crash would look like skipped checks.
+	if h.Mandate.IsCheck(h.Tool) {
+		c.Decided(func(tx *store.Tx, answer gateway.Answer) error {
+			if answer.Decision != journal.Allowed && answer.Decision != journal.Served {
+				return nil
+			}
+			return checks.Put(tx, h.checkKey(h.Tool, h.Key), h.Time.Unix())
+		})
+	}
+	if h.tool.Cache == 0 || c.Class.IsAction() {
+		return
+	}
+	// The key holds the pack's version, so not even a read that was under way at a change is served after it.
+	arguments := c.Arguments.Clone()
+	_ = arguments.Format(jsontext.ReorderRawObjects(true)) // or they count as they are spelt
+	key := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%q%s", h.Agent, h.Mandate.ID, h.Version, c.Server, c.Tool, arguments))
+	if hit, ok := g.cache.Get(string(key[:])); ok && c.Time.Before(hit.until) {
+		c.Serve(hit.result)
+		return
+	}
+	c.Follow(binary.BigEndian.AppendUint64(key[:], uint64(c.Time.Add(h.tool.Cache.Duration()).UnixNano())), true)
+}
+
+// Settle implements gateway.Stage. It fills the cache.
+func (g *Governor) Settle(_ *store.Tx, end gateway.Ending) error {
+	if len(end.Memo) == sha256.Size+8 && end.Outcome == journal.OK && end.Result != nil && len(end.Result) <= maxCached {
+		until := time.Unix(0, int64(binary.BigEndian.Uint64(end.Memo[sha256.Size:])))
+		g.cache.Add(string(end.Memo[:sha256.Size]), cached{slices.Clone(end.Result), until})
+	}
+	return nil
+}
