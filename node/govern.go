@@ -1,5 +1,17 @@
 package node
 
-type governParts struct{}
+import "github.com/surety-network/surety/node/steward"
 
-func (n *Node) openGovern() error { return nil }
+type governParts struct {
+	Steward *steward.Steward
+}
+
+func (n *Node) openGovern() error {
+	n.Steward = steward.New(steward.Config{
+		Registry: n.Registry, Verifier: n.Verifier, Lifecycle: n.Lifecycle, Examiner: n.Examiner, Keeper: n.Keeper, Log: n.cfg.Log,
+	})
+	n.Keeper.AddStage("mandate", n.Steward.Governor)
+	n.API.MountMandates(n.Steward)
+	n.parts, n.busy = append(n.parts, n.Steward.Run), append(n.busy, n.Steward.Busy)
+	return nil
+}

@@ -19,7 +19,7 @@ const checkpoints = store.Table[*checkpoint]("mandate-book")
 // checkpoint is an agent's book as of one decision. An action writes only its own
 // decision, and those after the checkpoint are replayed on loading.
 type checkpoint struct {
-	Decisions uint64     `json:"decisions"`
+	Decided uint64 `json:"decided"`
 	Terms     harm.Terms `json:"terms"`
 	Book      harm.Book  `json:"book"`
 }
@@ -67,7 +67,7 @@ func (g *Governor) load(tx *store.Tx, agent did.SCID) (*account, error) {
 		a.checkpoint = *stored
 		a.Book.Govern(time.Now(), a.Terms)
 	}
-	a.saved, a.alarm = a.Decisions, a.Book.Alarm
+	a.saved, a.alarm = a.Decided, a.Book.Alarm
 	var later []Decision
 	err = decisions.Scan(tx, string(agent)+"/", "", func(_ string, d Decision) bool {
 		if d.Number > a.saved {
@@ -76,7 +76,7 @@ func (g *Governor) load(tx *store.Tx, agent did.SCID) (*account, error) {
 		return d.Number > a.saved
 	})
 	for _, d := range slices.Backward(later) {
-		if a.Decisions = d.Number; d.Action != nil {
+		if a.Decided = d.Number; d.Action != nil {
 			a.Book.Record(*d.Action)
 		}
 	}
@@ -92,7 +92,7 @@ func (g *Governor) forget(agent did.SCID) { delete(g.accounts, agent) }
 
 // keep saves the account if it is due, or if its alarm has changed.
 func (a *account) keep(tx *store.Tx) error {
-	if a.Decisions-a.saved < checkpointEvery && a.alarm == a.Book.Alarm {
+	if a.Decided-a.saved < checkpointEvery && a.alarm == a.Book.Alarm {
 		return nil
 	}
 	return a.save(tx)
@@ -101,7 +101,7 @@ func (a *account) keep(tx *store.Tx) error {
 func (a *account) save(tx *store.Tx) error {
 	err := checkpoints.Put(tx, string(a.agent), &a.checkpoint)
 	changed := a.alarm != a.Book.Alarm
-	if a.saved, a.alarm = a.Decisions, a.Book.Alarm; err != nil || !changed {
+	if a.saved, a.alarm = a.Decided, a.Book.Alarm; err != nil || !changed {
 		return err
 	}
 	notice, entry := Notice{}, journal.Entry{Time: time.Now(), Event: EventAlarm, Caller: string(a.agent), Decision: "cleared"}

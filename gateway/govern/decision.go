@@ -33,6 +33,7 @@ const (
 	Approved Verdict = "approved"
 	Denied   Verdict = "denied"
 	Refused  Verdict = "refused"
+	NotSent Verdict = "not_sent"
 	Canary   Verdict = "canary"
 )
 
@@ -45,7 +46,7 @@ type Decision struct {
 	Tool    string          `json:"tool"`
 	Key     string          `json:"key,omitzero"`
 	Amount  decimal.Decimal `json:"amount,omitzero"`
-	Verdict Verdict         `json:"verdict" enum:"alone,held,approved,denied,refused,canary"`
+	Verdict Verdict         `json:"verdict" enum:"alone,held,approved,denied,refused,not_sent,canary"`
 	// Findings has every reason why it did not go through alone.
 	Findings []mandate.Finding `json:"findings,omitempty"`
 	Price    *harm.Price       `json:"price,omitzero"`
@@ -70,8 +71,8 @@ func harmLimit(agent did.SCID, period int64, budget decimal.Decimal) limits.Limi
 
 // file numbers and stores a new decision, and records its action in the book.
 func (a *account) file(tx *store.Tx, d *Decision) error {
-	a.Decisions++
-	d.Number = a.Decisions
+	a.Decided++
+	d.Number = a.Decided
 	var err error
 	if d.Action != nil {
 		if *d.Action = a.Book.Record(*d.Action); d.Action.Lane == harm.Audited {

@@ -28,6 +28,8 @@ func (r Report) Check() error {
 	switch {
 	case (r.Number == 0) == (r.Key == ""):
 		return errors.New("name the action by either its key or its number")
+	case max(len(r.Key), len(r.Tool)) > 200:
+		return errors.New("a key or a tool has at most 200 bytes")
 	case r.Right == nil && r.Harm == nil:
 		return errors.New("say whether the action was right, or what harm it did")
 	case r.Harm != nil && !(*r.Harm >= 0 && *r.Harm <= 1e15):

@@ -33,6 +33,13 @@ type Recorded struct {
 	Alarm    *harm.Alarm `json:"alarm,omitzero" doc:"The alarm that now stands."`
 }
 
+// Add adds what came of later reports.
+func (r *Recorded) Add(later Recorded) {
+	r.Graded, r.Unchanged, r.Kept, r.Unmatched = r.Graded+later.Graded, r.Unchanged+later.Unchanged, r.Kept+later.Kept, r.Unmatched+later.Unmatched
+	r.Examples, r.Alarm = append(r.Examples, later.Examples...), later.Alarm
+	r.Examples = r.Examples[:min(len(r.Examples), maxNamed)]
+}
+
 // Report takes in outcomes. To repeat them changes nothing. They lower the harm
 // that an action already has only as a correction, so an old export cannot erase a late loss.
 func (g *Governor) Report(ctx context.Context, agent did.SCID, reports []Report, correction bool) (out Recorded, err error) {

@@ -44,11 +44,10 @@ func (g *Governor) read(c *gateway.Case, h *hearing) {
 	c.Follow(binary.BigEndian.AppendUint64(key[:], uint64(c.Time.Add(h.tool.Cache.Duration()).UnixNano())), true)
 }
 
-// Settle implements gateway.Stage. It fills the cache.
-func (g *Governor) Settle(_ *store.Tx, end gateway.Ending) error {
+// remember caches the result of a read that was followed.
+func (g *Governor) remember(end gateway.Ending) {
 	if len(end.Memo) == sha256.Size+8 && end.Outcome == journal.OK && end.Result != nil && len(end.Result) <= maxCached {
 		until := time.Unix(0, int64(binary.BigEndian.Uint64(end.Memo[sha256.Size:])))
 		g.cache.Add(string(end.Memo[:sha256.Size]), cached{slices.Clone(end.Result), until})
 	}
-	return nil
 }

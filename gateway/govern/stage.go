@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
 
 	"github.com/surety-network/surety/gateway"
 	"github.com/surety-network/surety/gateway/journal"
@@ -118,6 +119,7 @@ func (t *trial) begin() {
 	t.say()
 	t.c.Weigh(t.weigh)
 	t.c.Decided(t.decided)
+	t.c.Follow(nil, false)
 }
 
 func (t *trial) say() {
@@ -213,4 +215,23 @@ func takeWaiting(tx *store.Tx, agent did.SCID, request string) (Decision, bool, 
 	}
 	d, found, err := getDecision(tx, agent, number)
 	return d, found, errors.Join(err, waiting.Delete(tx, request))
+}
+
+// Settle implements gateway.Stage.
+func (g *Governor) Settle(tx *store.Tx, end gateway.Ending) error {
+	if g.remember(end); len(end.Memo) > 0 || end.Outcome != journal.NotSent {
+		return nil
+	}
+	// The call path has given the reservation back, so no outcome may settle it again.
+	agent, searched := did.SCID(end.Caller.ID), 0
+	var failed error
+	err := decisions.Scan(tx, string(agent)+"/", "", func(_ string, d Decision) bool {
+		if d.Call == end.ID && d.Harm == nil {
+			d.Verdict, d.Booked = NotSent, decimal.Zero
+			failed = putDecision(tx, agent, &d)
+		}
+		searched++
+		return d.Call != end.ID && searched < MaxListed
+	})
+	return errors.Join(err, failed)
 }

@@ -206,8 +206,12 @@ func (b *Book) restart(now time.Time) {
 }
 
 // Rules moves the book to a version of the pack. Evidence and baseline start
-// afresh, so that errors which follow from the change raise no alarm.
+// afresh, so that errors which follow from the change raise no alarm. A version
+// that is not known is no change.
 func (b *Book) Rules(now time.Time, version string) {
+	if version == "" {
+		return
+	}
 	if version != b.Version && b.Version != "" {
 		b.Exam = Sitting{}
 		b.restart(now)

@@ -24,7 +24,7 @@ const (
 	maxCanaries = 1000
 	leastPeriod = time.Second
 
-	// Validity is how long a mandate lasts unless its owner says otherwise, and MaxValidity the longest.
-	Validity    = 365 * 24 * time.Hour
-	MaxValidity = 5 * Validity
+	// validity is how long a mandate lasts unless its owner says otherwise, and MaxValidity the longest.
+	validity    = 365 * 24 * time.Hour
+	MaxValidity = 5 * validity
 )

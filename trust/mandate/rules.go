@@ -12,6 +12,8 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // Rules are terms that have been checked, with their expressions compiled. They never change.
@@ -30,8 +32,17 @@ const (
 	varNow  = "now"
 )
 
-// Compile checks terms. An error names the setting at fault.
-func Compile(t Terms) (*Rules, error) {
+// Parse reads and compiles the terms in an owner's file, which is YAML or JSON.
+func Parse(file []byte) (*Rules, error) {
+	terms := Defaults()
+	if err := settings.Unmarshal(file, &terms); err != nil {
+		return nil, err
+	}
+	return compile(terms)
+}
+
+// compile checks terms. An error names the setting at fault.
+func compile(t Terms) (*Rules, error) {
 	if err := t.check(); err != nil {
 		return nil, err
 	}

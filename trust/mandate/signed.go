@@ -1,6 +1,7 @@
 package mandate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -49,6 +50,11 @@ type Mandate struct {
 	Until  time.Time
 }
 
+// Days returns a validity of so many days, or with 0 the usual one.
+func Days(days float64) time.Duration {
+	return cmp.Or(time.Duration(min(days, 1e5)*float64(24*time.Hour)), validity)
+}
+
 // Sign returns the owner's credential. Its issuer is the did:key of the agent's control key.
 func (r *Rules) Sign(agent string, control proof.SecretKey, now time.Time, validity time.Duration) ([]byte, error) {
 	if validity <= 0 || validity > MaxValidity {
@@ -69,7 +75,7 @@ func Verify(data []byte, agent did.SCID, control proof.PublicKey, now time.Time)
 	if time.UnixMilli(c.Number).After(now.Add(did.MaxSkew)) {
 		return nil, errors.New("its number, which is the time of signing, lies in the future")
 	}
-	rules, err := Compile(c.Terms)
+	rules, err := compile(c.Terms)
 	if err != nil {
 		return nil, err
 	}
