@@ -19,9 +19,9 @@ const checkpoints = store.Table[*checkpoint]("mandate-book")
 // checkpoint is an agent's book as of one decision. An action writes only its own
 // decision, and those after the checkpoint are replayed on loading.
 type checkpoint struct {
-	Decided uint64 `json:"decided"`
-	Terms     harm.Terms `json:"terms"`
-	Book      harm.Book  `json:"book"`
+	Decided uint64     `json:"decided"`
+	Terms   harm.Terms `json:"terms"`
+	Book    harm.Book  `json:"book"`
 }
 
 // account is one agent's state in memory. It changes inside an update, ahead of

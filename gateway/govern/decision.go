@@ -33,7 +33,7 @@ const (
 	Approved Verdict = "approved"
 	Denied   Verdict = "denied"
 	Refused  Verdict = "refused"
-	NotSent Verdict = "not_sent"
+	NotSent  Verdict = "not_sent"
 	Canary   Verdict = "canary"
 )
 

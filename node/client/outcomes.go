@@ -75,7 +75,7 @@ func ReadOutcomes(data []byte, c OutcomeColumns) (reports []govern.Report, err e
 	case t.key < 0 && t.number < 0:
 		err = errors.New("no column is named key or order: name the one that holds the key with --key")
 	case t.outcome < 0 && harm < 0:
-		err = errors.New("no column is named outcome or harm: name one with --outcome or --harm")
+		err = errors.New("no column is named outcome or harm: name one with --outcome or --harm-column")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w (its columns: %.300s)", err, strings.Join(table.Header, ", "))
