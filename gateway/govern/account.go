@@ -25,7 +25,7 @@ type checkpoint struct {
 }
 
 // account is one agent's state in memory. It changes inside an update, ahead of
-// the commit. If the commit of a call fails it has one action too many, which only tightens.
+// the commit, since the next update must see it. If one fails, it is dropped and read again.
 type account struct {
 	checkpoint
 	*Governor
@@ -56,6 +56,7 @@ func (g *Governor) account(tx *store.Tx, p *Papers) (*account, error) {
 }
 
 func (g *Governor) load(tx *store.Tx, agent did.SCID) (*account, error) {
+	tx.OnAbort(func() { delete(g.accounts, agent) })
 	if a := g.accounts[agent]; a != nil {
 		return a, nil
 	}
@@ -86,9 +87,6 @@ func (g *Governor) load(tx *store.Tx, agent did.SCID) (*account, error) {
 	}
 	return a, err
 }
-
-// forget drops an account whose update has failed, so that it is read again.
-func (g *Governor) forget(agent did.SCID) { delete(g.accounts, agent) }
 
 // keep saves the account if it is due, or if its alarm has changed.
 func (a *account) keep(tx *store.Tx) error {

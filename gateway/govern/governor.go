@@ -81,10 +81,7 @@ func (g *Governor) update(p *Papers, fn func(*store.Tx, *account) error) error {
 		if err != nil {
 			return err
 		}
-		if err = fn(tx, a); err != nil {
-			g.forget(p.Agent)
-		}
-		return err
+		return fn(tx, a)
 	})
 }
 
