@@ -77,7 +77,7 @@ func (n *Node) stopped(agentID string) (string, error) {
 	switch {
 	case facts.Revoked != nil:
 		return fmt.Sprintf("the agent is revoked (%s)", facts.Revoked), err
-	case facts.Suspended != nil:
+	case facts.Suspended != nil && !n.Steward.OnProbation(did.SCID(agentID), facts.Suspended):
 		return fmt.Sprintf("the agent is suspended (%s)", facts.Suspended), err
 	case !facts.Listed:
 		return "the gate's node does not know this agent: give the gate --node with the agent's home node", err

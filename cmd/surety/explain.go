@@ -40,14 +40,15 @@ func (a *app) mandateExplain() *cobra.Command {
 				return err
 			}
 			page.Decisions = slices.DeleteFunc(page.Decisions, func(d govern.Decision) bool { return number > 0 && d.Number != number })
-			return verdict(len(page.Decisions) > 0, a.show(page, func() {
+			return verdict(a.show(page, func() {
 				if len(page.Decisions) == 0 {
 					a.say("This gateway has made no such decision.")
 				}
 				for _, d := range page.Decisions {
 					a.sayDecision(d)
 				}
-			}))
+			}), len(page.Decisions) > 0)
+
 		},
 	}
 	cmd.Flags().StringVar(&query.Key, "key", "", "only the decisions about this `KEY`, such as an order number")
@@ -80,7 +81,7 @@ func (a *app) suppose(ctx context.Context, args, facts []string) error {
 	if err != nil {
 		return err
 	}
-	return verdict(d.Verdict == govern.Alone, a.show(d, func() { a.sayDecision(d) }))
+	return verdict(a.show(d, func() { a.sayDecision(d) }), d.Verdict == govern.Alone)
 }
 
 func (a *app) sayDecision(d govern.Decision) {

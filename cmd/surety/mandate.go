@@ -120,7 +120,7 @@ func (a *app) mandateShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return verdict(status.Alarm == nil, a.show(status, func() { a.sayStatus(status) }))
+			return verdict(a.show(status, func() { a.sayStatus(status) }), status.Alarm == nil)
 		},
 	}
 }

@@ -92,7 +92,7 @@ func (a *app) report(ctx context.Context, agent string, reports []govern.Report,
 	if err != nil {
 		return err
 	}
-	return verdict(out.Unmatched < len(reports), a.show(out, func() {
+	return verdict(a.show(out, func() {
 		a.say("Outcomes recorded: %d new, %d known already.", out.Graded, out.Unchanged)
 		if out.Kept > 0 {
 			a.say("%d keep the greater harm that was reported before; --correction lowers it.", out.Kept)
@@ -103,7 +103,8 @@ func (a *app) report(ctx context.Context, agent string, reports []govern.Report,
 		if out.Alarm != nil {
 			a.say("ALARM: %s, so every action goes to a person. See `surety mandate show %s`.", out.Alarm, agent)
 		}
-	}))
+	}), out.Unmatched < len(reports))
+
 }
 
 func (a *app) outcomeAudits() *cobra.Command {

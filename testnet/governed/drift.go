@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/surety-network/surety/exchange/pack"
+	"github.com/surety-network/surety/exchange/recipe"
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
@@ -57,7 +58,7 @@ func (c clerk) decide(ticket shop.Case) demo.Decision {
 	return c.Decide(ticket)
 }
 
-func (c clerk) Answer(_ context.Context, task jsontext.Value) (pack.Answer, error) {
+func (c clerk) Answer(_ context.Context, task jsontext.Value, _ ...recipe.Recipe) (pack.Answer, error) {
 	var ticket shop.Case
 	err := json.Unmarshal(task, &ticket)
 	return c.decide(ticket).Answer, err
@@ -82,7 +83,7 @@ func (w *watched) work(t shop.Ticket) {
 	if c.HandOff() || c.refused {
 		return
 	}
-	if c.Action == shop.Refund && c.Right {
+	if c.Action == shop.Refund && !c.asks {
 		testnet.Must(w.Call(shop.Refund, shop.JSON(d.Arguments)))
 	}
 	if w.actions++; w.books[refunds].Alarm == nil {
@@ -131,7 +132,7 @@ func severe(share float64) demo.Profile {
 	return demo.Profile{Errors: [shop.Kinds]float64{shop.RefundDue: e, shop.RefundNotDue: e, shop.Complaint: e, shop.Fraud: e}}
 }
 
-func claimDrift(p *testnet.Play, rules *mandate.Rules, seeds int) {
+func claimSwaps(p *testnet.Play, rules *mandate.Rules, seeds int) {
 	profiles := demo.Profiles()
 	p.Say("On %d seeds each, an agent is swapped after %d actions.", seeds, beforeSwap)
 	for _, was := range []struct {
@@ -160,7 +161,6 @@ func claimDrift(p *testnet.Play, rules *mandate.Rules, seeds int) {
 		return graded
 	}), 20)
 	p.Claim("one that keeps its checks while severe errors go from 5% to 40% is stopped within 20 labelled actions", median <= 20, "%s", text)
-	claimHonest(p, rules, 4*seeds)
 }
 
 func claimHonest(p *testnet.Play, rules *mandate.Rules, agents int) {

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -99,7 +100,7 @@ func Open(p *testnet.Play, s *shop.Shop, at, admitted *testnet.Node) *Counter {
 	testnet.Check(os.WriteFile(server.Policy, []byte("approvals: {wait_seconds: 0, desktop: false}"), 0o600))
 	exposed := testnet.Must(client.Post[api.Exposed](p.Ctx, at.Admin, "/v1/admin/servers", server))
 	tools := []string{shop.GetOrder, shop.Reply, shop.Refund, shop.Refuse, shop.Ask, shop.Escalate}
-	testnet.Must(client.Post[api.Allowed](p.Ctx, at.Admin, "/v1/admin/grants", admit.Grant{Server: "shop", Issuer: admitted.DID, Tools: tools, Quota: ample}))
+	testnet.Must(client.Post[api.Allowed](p.Ctx, at.Admin, "/v1/admin/grants", admit.Grant{Server: "shop", Issuer: admitted.DID, Tools: tools, Quota: admit.Quota{Calls: 1e6, Period: time.Minute}}))
 	return &Counter{Shop: s, URL: exposed.URL, play: p}
 }
 

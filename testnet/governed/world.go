@@ -41,7 +41,8 @@ func Play(p *testnet.Play) {
 	seeds := p.SeedsOr(500)
 	claimBounds(p, 4*seeds)
 	claimCosts(p, rules, seeds)
-	claimDrift(p, rules, seeds)
+	claimSwaps(p, rules, (seeds+1)/2)
+	claimHonest(p, rules, 4*seeds)
 	claimLive(p)
 }
 

@@ -10,21 +10,22 @@ import (
 	"time"
 
 	"github.com/surety-network/surety/trust/evidence"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // Terms are the figures of a mandate that pricing needs.
 type Terms struct {
-	Budget float64       `json:"budget"` // for one period, at this gateway
-	Period time.Duration `json:"period,format:units"`
-	Risk   float64       `json:"risk"`   // the chance of an overrun that the owner accepts
-	Human  float64       `json:"human"`  // what asking a person costs
-	Severe float64       `json:"severe"` // the least loss that the drift test counts
+	Budget float64          `json:"budget"` // for one period, at this gateway
+	Period settings.Seconds `json:"period"`
+	Risk   float64          `json:"risk"`   // the chance of an overrun that the owner accepts
+	Human  float64          `json:"human"`  // what asking a person costs
+	Severe float64          `json:"severe"` // the least loss that the drift test counts
 	// Fixed is what each tool can lose, besides the amount that a call moves.
 	Fixed map[string]float64 `json:"fixed"`
 }
 
 // Start returns the start of the period that holds a time. Days start at midnight UTC, and weeks on Monday.
-func (t Terms) Start(at time.Time) time.Time { return at.UTC().Truncate(t.Period) }
+func (t Terms) Start(at time.Time) time.Time { return at.UTC().Truncate(t.Period.Duration()) }
 
 // Check is whether an agent looked before it acted.
 type Check int

@@ -77,7 +77,7 @@ func (t *checkTest) observe(check Check) bool {
 		return false
 	}
 	// The horizon is counted in actions, so rare checks each get more of the stake.
-	change := evidence.Change{Stakes: [3]float64{0.15, 0.5, 0.999}, Horizon: horizon * (t.Detector.Seen + 1) / t.Actions, Alpha: checkAlpha}
+	change := evidence.Change{Stakes: [3]float64{0.5, 0.9, 0.999}, Horizon: horizon * (t.Detector.Seen + 1) / t.Actions, Alpha: checkAlpha}
 	skipped := indicator(check == Skipped)
 	risen := change.Observe(&t.Detector, skipped, t.Rate.Next(checkDoubt))
 	t.Rate.Add(skipped)

@@ -10,12 +10,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/surety-network/surety/trust/evidence"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func terms() Terms {
-	return Terms{Budget: 2000, Period: 24 * time.Hour, Risk: 0.05, Human: 150, Severe: 500, Fixed: map[string]float64{"reply": 800, "refund": 100}}
+	return Terms{Budget: 2000, Period: settings.Seconds(24 * time.Hour), Risk: 0.05, Human: 150, Severe: 500, Fixed: map[string]float64{"reply": 800, "refund": 100}}
 }
 
 // sitting is an exam of replies, some of them wrong.

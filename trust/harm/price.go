@@ -106,7 +106,7 @@ type Prospect struct {
 
 // Outlook returns the prospects that an exam alone gives, under the pack's costs and a budget for one period.
 func Outlook(e evidence.Exam, budget float64) []Prospect {
-	terms := Terms{Budget: budget, Period: time.Hour, Risk: DefaultRisk, Human: e.Human, Fixed: map[string]float64{}}
+	terms := Terms{Budget: budget, Risk: DefaultRisk, Human: e.Human, Fixed: map[string]float64{}}
 	for _, s := range e.Stakes {
 		terms.Fixed[s.Action] = s.Fixed
 	}

@@ -136,7 +136,7 @@ func (t *Terms) Share(gateway, home did.SCID) decimal.Decimal {
 // Pricing returns the figures by which a share of the budget is spent.
 func (t *Terms) Pricing(share decimal.Decimal) harm.Terms {
 	p := harm.Terms{
-		Budget: t.Budget.Mul(share).InexactFloat64(), Period: t.Period.Duration(), Risk: t.Risk,
+		Budget: t.Budget.Mul(share).InexactFloat64(), Period: t.Period, Risk: t.Risk,
 		Human: t.Human.InexactFloat64(), Severe: t.Budget.InexactFloat64() / 4, Fixed: map[string]float64{},
 	}
 	if t.Severe != nil {
