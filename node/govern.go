@@ -11,6 +11,7 @@ func (n *Node) openGovern() error {
 		Registry: n.Registry, Verifier: n.Verifier, Lifecycle: n.Lifecycle, Examiner: n.Examiner, Keeper: n.Keeper, Log: n.cfg.Log,
 	})
 	n.Keeper.AddStage("mandate", n.Steward.Governor)
+	n.Keeper.Denied = n.Steward.Governor.Denied
 	n.API.MountMandates(n.Steward)
 	n.parts, n.busy = append(n.parts, n.Steward.Run), append(n.busy, n.Steward.Busy)
 	return nil
