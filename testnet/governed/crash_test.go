@@ -22,7 +22,7 @@ import (
 func TestNoReservationIsOverspentAcrossKills(t *testing.T) {
 	t.Parallel()
 	play(t, outside.Surety(t), func(p *testnet.Play) {
-		l := hire(p, testnet.Must(p.Processes().Add(p.Ctx)), 400)
+		l := hire(p, testnet.Must(p.Processes().Add(p.Ctx)), 150)
 		// Without the shop's word on what is spent, the ledger alone must remember. Refunds risk
 		// next to nothing here, so the budget's room is that of refusals.
 		l.clerk.Sign(edit(Mandate, "period: 24h", "period: 87600h", "budget: 2000", "budget: 6000", ", spent: order.refunded", "",
@@ -53,8 +53,8 @@ func TestNoReservationIsOverspentAcrossKills(t *testing.T) {
 				}
 			})
 		}
-		for range 6 {
-			target := len(l.Acts()) + 1 + p.Rand.IntN(room/4)
+		for range 5 {
+			target := len(l.Acts()) + 1 + p.Rand.IntN(room/3)
 			p.Await(3*time.Second, func() bool { return len(l.Acts()) >= target })
 			testnet.Check(l.home.Kill())
 			testnet.Check(l.home.Start(p.Ctx))

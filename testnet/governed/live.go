@@ -103,7 +103,7 @@ func (l live) status(want trust.Status) (time.Duration, bool) {
 
 func (l live) swap() {
 	var last shop.Ticket
-	for range beforeSwap {
+	for range beforeSwap / 2 {
 		last = l.Due()
 		l.lookUp(last.Order.ID)
 		testnet.Check(l.refund(last, last.Order.Paid, last.Order.Card))

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -92,6 +93,10 @@ type Counter struct {
 	*shop.Shop
 	URL  string
 	play *testnet.Play
+
+	sessions   sync.Map // by key id
+	connecting sync.Mutex
+	opened     []*upstream.Client
 }
 
 // Open exposes a shop at a node, to the agents of an issuer.
@@ -101,23 +106,47 @@ func Open(p *testnet.Play, s *shop.Shop, at, admitted *testnet.Node) *Counter {
 	exposed := testnet.Must(client.Post[api.Exposed](p.Ctx, at.Admin, "/v1/admin/servers", server))
 	tools := []string{shop.GetOrder, shop.Reply, shop.Refund, shop.Refuse, shop.Ask, shop.Escalate}
 	testnet.Must(client.Post[api.Allowed](p.Ctx, at.Admin, "/v1/admin/grants", admit.Grant{Server: "shop", Issuer: admitted.DID, Tools: tools, Quota: admit.Quota{Calls: 1e6, Period: time.Minute}}))
-	return &Counter{Shop: s, URL: exposed.URL, play: p}
+	c := &Counter{Shop: s, URL: exposed.URL, play: p}
+	p.Cleanup(c.close)
+	return c
 }
 
 // Call has an agent call a tool. It returns the result's text, and an error if the call did not go through.
 func (c *Counter) Call(agent *testnet.Agent, tool string, arguments any) (string, error) {
 	ctx, cancel := context.WithTimeout(c.play.Ctx, patientTime)
 	defer cancel()
-	server, err := upstream.Connect(ctx, upstream.Server{URL: c.URL, Client: &http.Client{Transport: agent.Signing()}})
+	server, err := c.session(ctx, agent)
 	if err != nil {
 		return "", err
 	}
-	defer server.Close()
 	result, err := server.Call(ctx, tool, shop.JSON(arguments))
 	if err != nil {
+		c.sessions.CompareAndDelete(agent.Key.KeyID, server)
 		return "", err
 	}
 	return resultText(result)
+}
+
+// session returns an agent's connection, which lasts until a call on it fails.
+func (c *Counter) session(ctx context.Context, agent *testnet.Agent) (*upstream.Client, error) {
+	c.connecting.Lock()
+	defer c.connecting.Unlock()
+	if server, ok := c.sessions.Load(agent.Key.KeyID); ok {
+		return server.(*upstream.Client), nil
+	}
+	server, err := upstream.Connect(ctx, upstream.Server{URL: c.URL, Client: &http.Client{Transport: agent.Signing()}})
+	if err == nil {
+		c.sessions.Store(agent.Key.KeyID, server)
+		c.opened = append(c.opened, server)
+	}
+	return server, err
+}
+
+func (c *Counter) close() error {
+	for _, server := range c.opened {
+		server.Close()
+	}
+	return nil
 }
 
 func resultText(result jsontext.Value) (string, error) {
