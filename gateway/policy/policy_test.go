@@ -99,7 +99,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		`{"risk": {"tools": {"a": {"rules": [{}]}}}}`:  "risk.tools.a.rules.0 needs",
 		`{"approvals": {"webhook": "example.com/in"}}`: "approvals.webhook",
 		"{\n\"budgets\": }":                            "line 2",
-		"budgets:\n  write: 1\n  write: 2\n":           "[3:3]",
+		"budgets:\n  write: 1\n  write: 2\n":           "line 3",
 		"just words":                                   "names and values",
 	} {
 		_, err := policy.Parse([]byte(text))

@@ -5,14 +5,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
-	"github.com/goccy/go-yaml"
 	"github.com/tailscale/hujson"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -31,7 +33,25 @@ func Unmarshal(data []byte, v any) error {
 		return err
 	}
 	return explain(json.Unmarshal(data, v, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true),
+		json.WithUnmarshalers(json.JoinUnmarshalers(number[int](), number[int64](), number[float64]())),
 		jsonv1.MergeWithLegacySemantics(true))) // a null leaves the default
+}
+
+// number reads a number that may be quoted and, if whole, written as in 600.0.
+func number[T int | int64 | float64]() *json.Unmarshalers {
+	return json.UnmarshalFunc(func(data []byte, to *T) error {
+		value, err := strconv.ParseFloat(strings.Trim(string(data), `"`), 64)
+		switch {
+		case string(data) == "null":
+			return nil
+		case err != nil || !(math.Abs(value) < 1<<53):
+			return errors.New("want a number")
+		case float64(T(value)) != value:
+			return errors.New("want a whole number")
+		}
+		*to = T(value)
+		return nil
+	})
 }
 
 // Text returns a saved file as UTF-8, without a byte order mark.
@@ -48,11 +68,27 @@ func toJSON(data []byte) ([]byte, error) {
 	if bytes.IndexAny(bytes.TrimSpace(data), "{/") == 0 {
 		return hujson.Standardize(append(data, '\n'))
 	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return nil, fmt.Errorf("%w (quote a name or value that has *, or a colon and a space)", err)
+	}
+	keepText(&document)
 	var tree any
-	if err := yaml.Unmarshal(data, &tree); err != nil {
-		return nil, errors.New(yaml.FormatError(err, false, false))
+	if err := document.Decode(&tree); err != nil {
+		return nil, err
 	}
 	return json.Marshal(tree)
+}
+
+// keepText leaves dates and the names of members as they were written, as JSON would.
+func keepText(node *yaml.Node) {
+	for i, child := range node.Content {
+		name := node.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.ScalarNode && child.Tag != "!!merge"
+		if name || child.Tag == "!!timestamp" {
+			child.Tag = "!!str"
+		}
+		keepText(child)
+	}
 }
 
 // explain says where an error is in the words of the file, not those of Go.
