@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +34,9 @@ type Policy struct {
 
 // ParsePolicy reads a policy's file: JSON, with or without comments, or YAML.
 func ParsePolicy(data []byte) (p Policy, err error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return Policy{}, errors.New("the file is empty")
+	}
 	if err := settings.Unmarshal(data, &p); err != nil {
 		return Policy{}, err
 	}
@@ -210,12 +214,12 @@ func IsForeign(ref string) bool {
 
 // Same reports whether two DIDs or SCIDs stand for one identity.
 func Same(a, b string) bool {
-	if IsForeign(a) {
-		return a == b
-	}
 	scidA, errA := did.ParseSCID(a)
 	scidB, errB := did.ParseSCID(b)
-	return errA == nil && errB == nil && scidA == scidB
+	if errA != nil || errB != nil {
+		return a == b && a != ""
+	}
+	return scidA == scidB
 }
 
 func names(refs []string, scid did.SCID) bool {

@@ -2,6 +2,7 @@ package trust
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -185,6 +186,61 @@ func TestForeignAgentHasTheStatusOfItsCredentials(t *testing.T) {
 	v := judge(Trusting(issuer.DID()), ListFacts(parsed, func(string) (vc.List, error) { return vc.List{}, errors.New("no answer") }))
 	require.Equal(t, Unknown, v.Status)
 	require.Contains(t, v.Reason, "no answer")
+}
+
+type exam struct {
+	ID   string `json:"id"`
+	Pack string `json:"pack"`
+	Harm struct {
+		Upper string `json:"upper"`
+	} `json:"harm"`
+}
+
+func (exam) CredentialType() string { return "Exam" }
+
+func TestRequiredCredentials(t *testing.T) {
+	agent, a := newParty(t, 0), newParty(t, 1)
+	sat := func(pack, upper string, hours time.Duration) Exhibit {
+		claims := exam{ID: agent.DID(), Pack: pack}
+		claims.Harm.Upper = upper
+		return a.says(claims, hours)
+	}
+	e := about(agent, sat("shop", "1.50", 3), sat("shop", "4.25", 2), sat("bank", "90", 1))
+	for need, unmet := range map[string]string{
+		`{type: examCredential}`:                                  "",
+		`{type: Exam, where: {pack: shop}, max: {harm.upper: 5}}`: "",
+		`{type: Exam, where: {pack: shop}, max: {harm.upper: 2}}`: "its harm.upper is 4.25, and the policy requires at most 2",
+		`{type: Exam, min: {harm.upper: 91}}`:                     "is 90, and the policy requires at least 91",
+		`{type: Exam, max: {harm.lower: 5}}`:                      "no number for harm.lower",
+		`{type: Exam, where: {pack: mail}}`:                       "no valid one",
+	} {
+		p, err := ParsePolicy([]byte("trusted_issuers: {'*': [" + a.DID() + "]}\nrequire: {credentials: [" + need + "]}"))
+		require.NoError(t, err)
+		v := p.Judge(e, noon())
+		require.Equal(t, unmet == "", v.Accepted, need)
+		require.Contains(t, strings.Join(v.Unmet, ""), unmet)
+	}
+}
+
+func TestPolicyFiles(t *testing.T) {
+	want := Policy{Require: Require{OwnerCountry: []string{"NO", "DE"}}, Reputation: Thresholds{MinCalls: new(int64(0))}}
+	for _, file := range []string{
+		"\ufeff{\r\n // ours\r\n \"require\": {\"owner_country\": [\"NO\", \"DE\",]}, \"reputation\": {\"min_calls\": 0.0}}",
+		"# ours\r\nRequire:\r\n  owner_country: [NO, DE]\r\nreputation:\r\n  minCalls: '0'\r\nwitnesses:\r\n",
+	} {
+		p, err := ParsePolicy([]byte(file))
+		require.NoError(t, err)
+		require.Equal(t, want, p)
+	}
+	for file, says := range map[string]string{
+		"require: {levle: 2}":        "require.levle: no such setting",
+		"trusted_issuers:\n  *: []":  "quote a name",
+		"require: {level: high}":     "require.level: want a number",
+		"trusted_issuers: [did:key]": "trusted_issuers: want names and values",
+	} {
+		_, err := ParsePolicy([]byte(file))
+		require.ErrorContains(t, err, says)
+	}
 }
 
 func TestPolicyCheckNamesTheField(t *testing.T) {

@@ -117,13 +117,14 @@ func (v verifyFlags) chosen() (*trust.Policy, error) {
 
 func (a *app) verify(ctx context.Context, what string, v verifyFlags) (err error) {
 	c := a.checker(v.allowPrivate)
+	if c.Offline = v.offline; c.Offline {
+		c.Node = nil
+	}
 	if c.Policy, err = v.chosen(); err != nil {
 		return err
 	}
 	var report trust.Report
 	switch file, unread := readFile(what, trust.MaxPassport); {
-	case unread == nil && v.offline:
-		report, err = c.Offline(file)
 	case unread == nil:
 		report, err = c.File(ctx, file)
 	case v.offline:
@@ -142,9 +143,11 @@ func (a *app) verify(ctx context.Context, what string, v verifyFlags) (err error
 	switch err := a.show(report, func() { a.printReport(report) }); {
 	case err != nil || report.Accepted:
 		return err
+	case c.Policy == nil && c.Node == nil && report.Agent.Issuer == "":
+		return errors.New("say whose credentials you believe: give --trust DID, or a --policy")
 	case report.Status == trust.Unknown || report.Status == trust.Stale:
 		return fmt.Errorf("could not tell: the status is %s", report.Status)
-	case report.Status == trust.Good && c.Policy == nil && (v.offline || c.Node == nil):
+	case report.Status == trust.Good && c.Policy == nil && c.Node == nil:
 		return fmt.Errorf("the passport is genuine, but anyone can run an issuer: if you believe this one, give --trust %s, or a --policy", report.Agent.Issuer)
 	}
 	return errNo

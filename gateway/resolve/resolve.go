@@ -43,17 +43,20 @@ func New(client *egress.Client, permit func(context.Context) error) *Resolver {
 
 // Fetch returns what is at a URL, of at most limit bytes.
 func (r *Resolver) Fetch(ctx context.Context, url string, limit int64) ([]byte, error) {
-	a, known := r.fetched[url]
-	switch {
-	case known:
-	case len(r.fetched) >= maxFetches:
-		return nil, fmt.Errorf("one verdict fetches at most %d documents", maxFetches)
-	case r.permit != nil && r.permit(ctx) != nil:
-		return nil, errors.New("this node is fetching too much at present")
-	default:
-		a.data, a.err = r.client.Fetch(ctx, url, limit)
-		r.fetched[url] = a
+	if a, known := r.fetched[url]; known {
+		return a.data, a.err
 	}
+	if len(r.fetched) >= maxFetches {
+		return nil, fmt.Errorf("one verdict fetches at most %d documents", maxFetches)
+	}
+	var a answer
+	if r.permit != nil {
+		a.err = r.permit(ctx)
+	}
+	if a.err == nil {
+		a.data, a.err = r.client.Fetch(ctx, url, limit)
+	}
+	r.fetched[url] = a
 	return a.data, a.err
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,7 +17,7 @@ import (
 
 // VerifyRequest asks for a verdict.
 type VerifyRequest struct {
-	Agent       string           `json:"agent" minLength:"1" maxLength:"2000" doc:"The id or DID of an agent of any node, the name or proven URL of one of this node's, or a did:web or did:key."`
+	Agent       string           `json:"agent" minLength:"1" maxLength:"2000" doc:"The id or DID of an agent of any node, the name or proven URL of one of this node's, or the DID of an agent of no node."`
 	Policy      *trust.Policy    `json:"policy,omitzero" doc:"Default: this node's, which trusts only itself unless its operator gave one."`
 	Credentials []jsontext.Value `json:"credentials,omitempty" maxItems:"20" doc:"Credentials that no feed records, such as those of did:web and did:key issuers."`
 }
@@ -78,7 +79,7 @@ func (routes verifyRoutes) verify(ctx context.Context, req VerifyRequest) (out V
 	if len(req.Credentials) > verifier.MaxPresented {
 		return out, problem.Invalid("credentials", "give at most %d", verifier.MaxPresented)
 	}
-	if !trust.IsForeign(req.Agent) {
+	if !strings.HasPrefix(req.Agent, "did:") || strings.HasPrefix(req.Agent, "did:webvh:") {
 		agent, _, err := routes.registry.Find(req.Agent)
 		if err != nil {
 			return out, err

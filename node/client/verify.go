@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,36 +25,35 @@ type Checker struct {
 	Node   *Client // nil for none
 	Egress *egress.Client
 	Policy *trust.Policy // nil for the node's or, with no node, one that trusts nobody
+	// Offline judges a file by what it holds. Node must then be nil.
+	Offline bool
 }
 
-func (c Checker) policy() trust.Policy {
-	if c.Policy == nil {
-		return trust.Policy{}
+func (c Checker) policy() trust.Policy { return *cmp.Or(c.Policy, new(trust.Policy)) }
+
+func (c Checker) resolver() *resolve.Resolver {
+	if c.Offline {
+		return resolve.New(c.Egress, func(context.Context) error { return errors.New("nothing is fetched offline") })
 	}
-	return *c.Policy
-}
-
-// Offline judges an exported passport by what it holds.
-func (c Checker) Offline(file []byte) (trust.Report, error) {
-	return trust.Verify(file, c.policy(), time.Now())
+	return resolve.New(c.Egress, nil)
 }
 
 // Agent asks the node about an agent.
 func (c Checker) Agent(ctx context.Context, agent string, credentials ...jsontext.Value) (trust.Report, error) {
 	if c.Node == nil {
-		return trust.Report{}, errors.New("this takes a node that follows the agent's issuer: give --node URL, or verify the agent's exported passport")
+		return trust.Report{}, errors.New("only a node knows this agent's status: give --node URL, or verify the file that `surety passport export` writes")
 	}
 	verified, err := Post[api.Verified](ctx, c.Node, "/v1/verify", api.VerifyRequest{Agent: agent, Policy: c.Policy, Credentials: credentials})
 	return verified.Report, err
 }
 
-// File judges an exported passport, or plain credentials, by their status now.
+// File judges an exported passport, or plain credentials.
 func (c Checker) File(ctx context.Context, file []byte) (trust.Report, error) {
 	if !trust.IsPassport(file) {
 		return c.credentials(ctx, file)
 	}
-	report, err := c.Offline(file)
-	if err != nil || report.Status == trust.Revoked {
+	report, err := trust.Verify(file, c.policy(), time.Now())
+	if err != nil || c.Offline || report.Status == trust.Revoked {
 		return report, err
 	}
 	if c.Node != nil {
@@ -62,7 +62,7 @@ func (c Checker) File(ctx context.Context, file []byte) (trust.Report, error) {
 			return live, err
 		}
 	}
-	return trust.VerifyWith(file, c.policy(), time.Now(), resolve.New(c.Egress, nil).Lists(ctx))
+	return trust.VerifyWith(file, c.policy(), time.Now(), c.resolver().Lists(ctx))
 }
 
 // credentials judges one credential, a list of them, or an object that has such a list.
@@ -85,11 +85,14 @@ func (c Checker) credentials(ctx context.Context, file jsontext.Value) (trust.Re
 		return trust.Report{}, errors.New("the file holds no credentials")
 	}
 	agent := parsed[0].Subject()
-	if !trust.IsForeign(agent) || c.Policy == nil && c.Node != nil {
+	if agent == "" {
+		return trust.Report{}, errors.New("the credential does not say whom it is about: its subject has no id")
+	}
+	if _, err := did.ParseSCID(agent); err == nil || c.Policy == nil && c.Node != nil {
 		return c.Agent(ctx, agent, holder.Credentials...)
 	}
 	p := c.policy()
-	foreign, others := resolve.New(c.Egress, nil).Presented(ctx, p, holder.Credentials)
+	foreign, others := c.resolver().Presented(ctx, p, holder.Credentials)
 	verdict := p.Judge(trust.Evidence{Foreign: agent, Credentials: append(foreign, others...)}, time.Now())
 	return trust.Report{Agent: trust.Subject{ID: agent, DID: agent}, Verdict: verdict}, nil
 }
@@ -105,7 +108,7 @@ func (c Checker) Resolve(ctx context.Context, id string) (did.Resolution, error)
 			return did.Resolution{}, err
 		}
 	}
-	return resolve.New(c.Egress, nil).DID(ctx, id)
+	return c.resolver().DID(ctx, id)
 }
 
 func resolveHeld(lines []byte, id string, scid did.SCID) (did.Resolution, error) {

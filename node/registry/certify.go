@@ -196,16 +196,29 @@ func (r *Registry) Reregister(ctx context.Context, id did.SCID) error {
 }
 
 func (r *Registry) reregister(ctx context.Context, id did.SCID, now time.Time) error {
+	// A look comes before the turn, which a slow server's scan may be holding.
+	if claims, err := r.registrationDue(id, now); claims == nil {
+		return err
+	}
 	defer r.turns.take(string(id))()
+	claims, err := r.registrationDue(id, now)
+	if claims != nil {
+		_, err = r.replace(ctx, id, *claims, registrationValidity, nil)
+	}
+	return err
+}
+
+// registrationDue returns the registration to issue, or nil.
+func (r *Registry) registrationDue(id did.SCID, now time.Time) (*trust.Registration, error) {
 	agent, facts, err := r.Issuer.Feeds.Agent(id)
 	if err != nil || !facts.Listed || facts.Revoked != nil {
-		return err
+		return nil, err
 	}
 	set, err := r.issuedAbout(id)
 	claims := trust.Registration{ID: agent.DID, Name: agent.Name, KeyID: agent.KeyID}
 	current := slices.DeleteFunc(set.of(trust.TypeRegistration), func(c issued) bool { return claims.Replaces(c.Verified) })
-	if err == nil && (len(current) == 0 || current.ageing(now)) {
-		_, err = r.replace(ctx, id, claims, registrationValidity, nil)
+	if err != nil || len(current) > 0 && !current.ageing(now) {
+		return nil, err
 	}
-	return err
+	return &claims, nil
 }

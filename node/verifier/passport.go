@@ -81,7 +81,7 @@ func (v *Verifier) Export(ctx context.Context, id did.SCID, policy *trust.Policy
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*fetchTime)
 	defer cancel()
-	x := export{Verifier: v, policy: p, resolver: resolve.New(v.Egress, v.fetches.Wait)}
+	x := export{Verifier: v, policy: p, resolver: v.resolver()}
 	room := trust.MaxPassport - len(passport.AgentLog) - feed.MaxOrder - 1<<20 // for escapes and indentation
 	for _, issuer := range g.byStanding(p) {
 		d, err := x.dossier(ctx, issuer, g.exhibits[issuer])

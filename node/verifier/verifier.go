@@ -91,17 +91,17 @@ func (v *Verifier) or(policy *trust.Policy) trust.Policy {
 }
 
 // Verify judges an agent by a policy, or with nil by the node's own. Agent is
-// an SCID, or the did:web or did:key of an agent of no node. Presented are
+// an SCID, or the DID of an agent of no node. Presented are
 // credentials that the feeds may not record.
 func (v *Verifier) Verify(ctx context.Context, agent string, policy *trust.Policy, presented ...jsontext.Value) (trust.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
 	defer cancel()
 	p := v.or(policy)
 	// These come first, so that the feeds' word is the last thing read.
-	foreign, others := resolve.New(v.Egress, v.fetches.Wait).Presented(ctx, p, presented)
+	foreign, others := v.resolver().Presented(ctx, p, presented)
 	g := gathered{Evidence: trust.Evidence{Foreign: agent}}
 	subject := trust.Subject{ID: agent, DID: agent}
-	if !trust.IsForeign(agent) {
+	if did.SCID(agent).Valid() {
 		var err error
 		if g, err = v.gather(ctx, did.SCID(agent), p); err != nil {
 			return trust.Report{}, err
@@ -110,6 +110,15 @@ func (v *Verifier) Verify(ctx context.Context, agent string, policy *trust.Polic
 	}
 	g.Credentials = append(adopt(g.Credentials, others), foreign...)
 	return trust.Report{Agent: subject, Verdict: p.Judge(g.Evidence, time.Now())}, nil
+}
+
+func (v *Verifier) resolver() *resolve.Resolver {
+	return resolve.New(v.Egress, func(ctx context.Context) error {
+		if v.fetches.Wait(ctx) != nil {
+			return errors.New("this node is fetching too much at present")
+		}
+		return nil
+	})
 }
 
 // adopt adds presented credentials to those that the feeds record.

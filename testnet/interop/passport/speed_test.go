@@ -44,7 +44,7 @@ func perCPUSecond(b *testing.B, count int, work func(i int) error) float64 {
 
 // BenchmarkCredentials races @digitalbazaar/vc on credentials that each see once. Run it with -cpu 1.
 func BenchmarkCredentials(b *testing.B) {
-	const ours, theirs, warm = 40_000, 4000, 2000
+	const ours, theirs, warm = 30_000, 3000, 2000
 	key, now := proof.SecretKey{1}, time.Now()
 	node, err := did.NewNode(proof.SecretKey{2}, "a.example", key.Public(), now)
 	require.NoError(b, err)
