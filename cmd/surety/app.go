@@ -30,7 +30,10 @@ type app struct {
 func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		name := "SURETY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed {
+		if flag.Changed {
+			return
+		}
+		for _, value := range variables(name, flag) {
 			if setErr := cmd.Flags().Set(flag.Name, value); setErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
 			}
@@ -47,6 +50,18 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 	}
 	a.dir, err = filepath.Abs(a.dir)
 	return err
+}
+
+// variables returns the value of NAME and, for a repeatable flag, of NAME_1, NAME_2 and so on.
+func variables(name string, flag *pflag.Flag) (values []string) {
+	if value := os.Getenv(name); value != "" {
+		values = append(values, value)
+	}
+	_, repeatable := flag.Value.(pflag.SliceValue)
+	for i := 1; repeatable && os.Getenv(fmt.Sprint(name, "_", i)) != ""; i++ {
+		values = append(values, os.Getenv(fmt.Sprint(name, "_", i)))
+	}
+	return values
 }
 
 func (a *app) openLog() {

@@ -9,6 +9,7 @@ import (
 	"github.com/surety-network/surety/node/issuer"
 	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/node/stamps"
+	"github.com/surety-network/surety/node/wrap"
 	"github.com/surety-network/surety/p2p"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
@@ -43,6 +44,7 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 			} else if err != nil {
 				return err
 			}
+			wrap.ShedImage()
 			return errors.Join(a.greet(n, cfg.OnDemand), n.Run(cmd.Context()))
 		},
 	}
