@@ -89,28 +89,27 @@ func (a *app) sayFiles(files client.Files) {
 }
 
 func (a *app) agentList() *cobra.Command {
-	return &cobra.Command{
-		Use: "list", Short: "List the node's agents", Args: cobra.NoArgs,
+	var after string
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the node's agents, 200 at a time", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var all api.AgentPage
-			for node, after := a.node(), ""; ; {
-				page, err := client.Get[api.AgentPage](cmd.Context(), node, "/v1/agents?limit=1000&after="+url.QueryEscape(after))
-				if err != nil {
-					return err
-				}
-				if all.Agents, after = append(all.Agents, page.Agents...), page.Next; after == "" {
-					break
-				}
+			page, err := client.Get[api.AgentPage](cmd.Context(), a.node(), "/v1/agents?after="+url.QueryEscape(after))
+			if err != nil {
+				return err
 			}
-			return a.show(all, func() {
+			return a.show(page, func() {
 				var rows [][]string
-				for _, agent := range all.Agents {
+				for _, agent := range page.Agents {
 					rows = append(rows, []string{agent.Name, string(agent.ID), string(agent.Status)})
 				}
-				a.table([]string{"name", "id", "status"}, rows)
+				if a.table([]string{"name", "id", "status"}, rows); page.Next != "" {
+					a.say("More: surety agent list --after %s%s", shellWord(page.Next), a.nodeFlags())
+				}
 			})
 		},
 	}
+	cmd.Flags().StringVar(&after, "after", "", "begin after the agent of this `NAME`")
+	return cmd
 }
 
 // askHome posts to one of an agent's routes at its home node.

@@ -109,15 +109,6 @@ func newest[C vc.Claims](s issuedSet) (claims C, ok bool) {
 	return claims, err == nil
 }
 
-// Live returns this node's credentials of one type about an agent that are in force, oldest first.
-func (r *Registry) Live(agent feeds.Agent, credentialType string) (live []vc.Verified, err error) {
-	set, err := r.issuedAbout(agent.ID)
-	for _, c := range set.live(credentialType) {
-		live = append(live, c.Verified)
-	}
-	return live, err
-}
-
 // Replacer is claims that take the place of only some earlier ones of their type.
 type Replacer interface {
 	Replaces(earlier vc.Verified) bool
