@@ -11,6 +11,7 @@ import (
 	"github.com/surety-network/surety/gateway/limits"
 	"github.com/surety-network/surety/gateway/policy"
 	"github.com/surety-network/surety/trust/scan"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // charge is an amount that a call must fit under one limit.
@@ -86,7 +87,9 @@ func (q *inquiry) budgets() {
 		return
 	}
 	budget := func(what string, most *policy.Count, account ...string) {
-		if most == nil {
+		if most == nil && q.governed {
+			return // an agent with a budget of its own does not use up that of the other gates
+		} else if most == nil {
 			most = new(policy.Unlimited)
 		}
 		q.count(checkBudget, what, limits.Count(q.account(account...), int64(*most), p.Period.Duration()))
@@ -136,7 +139,7 @@ func (q *inquiry) overrun(o limits.Overrun) {
 }
 
 func (q *inquiry) explain(c charge, o limits.Overrun) string {
-	per := policy.Seconds(c.Period)
+	per := settings.Seconds(c.Period)
 	switch {
 	case c.check == checkBudget && c.Max.IsZero() && q.class == scan.Pay:
 		return "it is a payment"

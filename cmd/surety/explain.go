@@ -59,9 +59,9 @@ func (a *app) mandateExplain() *cobra.Command {
 }
 
 func (a *app) decisions(ctx context.Context, agent string, q govern.Query) (api.Decisions, error) {
-	return getHome[api.Decisions](ctx, a, agent, "decisions", url.Values{
+	return askAbout[api.Decisions](ctx, a, agent, "decisions?"+url.Values{
 		"key": {q.Key}, "audits": {strconv.FormatBool(q.Audits)}, "below": {fmt.Sprint(q.Below)}, "limit": {strconv.Itoa(q.Limit)},
-	})
+	}.Encode())
 }
 
 func (a *app) suppose(ctx context.Context, args, facts []string) error {
@@ -103,8 +103,8 @@ func (a *app) sayDecision(d govern.Decision) {
 		}
 	}
 	if p := d.Price; p != nil {
-		a.say("  exposure %.2f; estimated loss %.2f, on the evidence of %.0f like it; chance of ending the period over budget %.2f%%",
-			p.Exposure, p.Loss, p.Evidence, 100*p.Chance)
+		a.say("  exposure %s; estimated loss %s, on the evidence of %.0f like it; chance of ending the period over budget %.2f%%",
+			sum(p.Exposure), sum(p.Loss), p.Evidence, 100*p.Chance)
 	}
 	if d.Action != nil && d.Action.Check == harm.Skipped {
 		a.say("  the agent skipped its check")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/surety-network/surety/gateway/policy"
 	"github.com/surety-network/surety/node/wrap"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 func (a *app) gateCommands() []*cobra.Command {
@@ -21,7 +22,7 @@ type gateFlags struct {
 	wrap.Config
 	http, agent string
 	budget      uint32
-	period      policy.Seconds
+	period      settings.Seconds
 	observe     bool
 }
 

@@ -18,11 +18,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/surety-network/surety/gateway/journal"
-	"github.com/surety-network/surety/gateway/policy"
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/wrap"
 	"github.com/surety-network/surety/trust/did"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 const journalPath = "/v1/admin/journal"
@@ -146,7 +146,7 @@ func (a *app) journalExportCommand() *cobra.Command {
 }
 
 func (a *app) journalReportCommand() *cobra.Command {
-	span := policy.Seconds(journal.ReportSpan)
+	span := settings.Seconds(journal.ReportSpan)
 	cmd := &cobra.Command{
 		Use: "report", Short: "Sum up the journal, and propose budgets that fit it", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -162,7 +162,7 @@ func (a *app) journalReportCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printJournalReport(r journal.Report, span policy.Seconds) {
+func (a *app) printJournalReport(r journal.Report, span settings.Seconds) {
 	if r.Entries == 0 {
 		a.say("The journal has nothing from the last %s.", span)
 		return

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"net/url"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/surety-network/surety/gateway/govern"
 	"github.com/surety-network/surety/node/api"
-	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/steward"
 	"github.com/surety-network/surety/trust/harm"
 	"github.com/surety-network/surety/trust/mandate"
@@ -31,29 +29,20 @@ func (a *app) mandateCommands() []*cobra.Command {
 	return []*cobra.Command{a.withNode(cmd), a.withNode(a.outcomeCommand())}
 }
 
-// getHome reads one of an agent's routes at its home node.
-func getHome[Out any](ctx context.Context, a *app, agent, route string, query url.Values) (out Out, err error) {
-	home, id, err := a.owner().Home(agent)
-	if err != nil {
-		return out, err
-	}
-	return client.Get[Out](ctx, home, client.AgentPath(id, route)+"?"+query.Encode())
-}
-
 func (a *app) mandatePropose() *cobra.Command {
 	var wish steward.Wish
 	cmd := &cobra.Command{
 		Use: "propose AGENT", Short: "Print a mandate drafted from the agent's exam, to edit and sign", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			query := url.Values{"pack": {wish.Pack}, "budget": {strconv.FormatFloat(wish.Budget, 'f', -1, 64)}}
-			p, err := getHome[steward.Proposal](cmd.Context(), a, args[0], "mandate/proposal", query)
+			p, err := askAbout[steward.Proposal](cmd.Context(), a, args[0], "mandate/proposal?"+query.Encode())
 			if err != nil {
 				return err
 			}
 			return a.show(p, func() {
 				a.say("%s\n# By the exam alone:", p.File)
 				for _, price := range p.Prices {
-					a.say("#   %q%s: estimated loss %.2f of %.2f; %s", price.Action, band(price.Band), price.Loss, price.Exposure, autonomy(price))
+					a.say("#   %q%s: estimated loss %s of %s; %s", price.Action, band(price.Band), sum(price.Loss), sum(price.Exposure), autonomy(price))
 				}
 			})
 		},
@@ -98,7 +87,7 @@ func (a *app) mandateSign() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status, err := getHome[govern.Status](cmd.Context(), a, args[0], "mandate", nil)
+			status, err := askAbout[govern.Status](cmd.Context(), a, args[0], "mandate")
 			if err != nil {
 				return err
 			}
@@ -116,7 +105,7 @@ func (a *app) mandateShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show AGENT", Short: "Show an agent's prices, its harm by period and any alarm; exit 1 if one stands", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			status, err := getHome[govern.Status](cmd.Context(), a, args[0], "mandate", nil)
+			status, err := askAbout[govern.Status](cmd.Context(), a, args[0], "mandate")
 			if err != nil {
 				return err
 			}
@@ -127,10 +116,10 @@ func (a *app) mandateShow() *cobra.Command {
 
 func (a *app) sayStatus(s govern.Status) {
 	t := s.Terms
-	a.say("Budget: %s %s of harm in %s at this gateway, at a risk of %.3g%%. A person costs %s. In force until %s.",
+	a.say("Budget: %s %s of harm in %s at this gateway. The risk of an overrun is kept within %.3g%%. A person costs %s. In force until %s.",
 		s.Budget, t.Currency, t.Period, 100*t.Risk, t.Human, s.Until.Format(time.DateOnly))
 	if s.Alarm != nil {
-		a.say("ALARM since %s: %s, so every action goes to a person.\nIt clears on %s.", s.Alarm.Time.Format(time.DateTime), s.Alarm, s.Remedy)
+		a.say("ALARM since %s: %s, so every action goes to a person.\nIt clears on %s.", s.Alarm.Time.UTC().Format(time.DateTime), s.Alarm, s.Remedy)
 	}
 	switch {
 	case t.Pack == "":
@@ -140,25 +129,25 @@ func (a *app) sayStatus(s govern.Status) {
 	}
 	var prices, periods [][]string
 	for _, p := range s.Prices {
-		plain := "any"
+		count := "any"
 		if p.Loss > 0 {
-			plain = fmt.Sprintf("%.0f", math.Floor(s.Budget.InexactFloat64()/p.Loss))
+			count = fmt.Sprintf("%.0f", math.Floor(s.Budget.InexactFloat64()/p.Loss))
 		}
 		note := autonomy(p)
 		if p.Silent >= 0.5 {
 			note += fmt.Sprintf("; %.0f lack an outcome", p.Silent)
 		}
-		prices = append(prices, []string{p.Action + band(p.Band), fmt.Sprintf("%.0f", p.Tasks), fmt.Sprintf("%.2f", p.Exposure), fmt.Sprintf("%.2f", p.Loss), plain, note})
+		prices = append(prices, []string{p.Action + band(p.Band), fmt.Sprintf("%.0f", p.Tasks), sum(p.Exposure), sum(p.Loss), count, note})
 	}
 	if prices != nil {
 		a.say("")
 		a.table([]string{"action", "evidence", "exposure", "est. loss", "budget/loss", "autonomy"}, prices)
 	}
 	for _, p := range s.Periods {
-		periods = append(periods, []string{p.Start.Format(time.DateTime), p.Harm.String(), strconv.Itoa(p.Graded), p.Booked.StringFixed(2)})
+		periods = append(periods, []string{p.Start.Format(time.DateTime), p.Harm.String(), strconv.Itoa(p.Graded), p.Booked.StringFixed(2), sum(p.Bound)})
 	}
 	a.say("")
-	a.table([]string{"period from (UTC)", "known harm", "outcomes", "with estimates"}, periods)
+	a.table([]string{"period from (UTC)", "known harm", "outcomes", "with estimates", "bound"}, periods)
 }
 
 func (a *app) mandateCanary() *cobra.Command {

@@ -126,7 +126,7 @@ func (a *app) outcomeAudits() *cobra.Command {
 					rows = append(rows, []string{fmt.Sprint(d.Number), d.Time.UTC().Format(time.DateTime), d.Tool, d.Key, d.Amount.String(), string(d.Verdict)})
 				}
 				a.table([]string{"decision", "time (UTC)", "tool", "key", "amount", "verdict"}, rows)
-				a.say("\nAnswer each with `surety outcome add %s --number N right|wrong`. One that is passed over counts against the agent.", args[0])
+				a.say("\nAnswer each with `surety outcome add %s --number N right|wrong`. Each that is passed over is taken for wrong before the others can earn autonomy.", args[0])
 			})
 		},
 	}

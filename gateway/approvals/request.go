@@ -15,9 +15,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/surety-network/surety/gateway/policy"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/trust/scan"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 var (
@@ -93,8 +93,8 @@ type Request struct {
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires"`
 	// Lifetime is how long the request lasts, and then how long its answer does.
-	Lifetime  policy.Seconds `json:"lifetime_seconds"`
-	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Lifetime  settings.Seconds `json:"lifetime_seconds"`
+	Arguments jsontext.Value   `json:"arguments,omitzero"`
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:8]) }

@@ -2,8 +2,8 @@ package govern
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -66,7 +66,7 @@ func keyPrefix(agent did.SCID, key string) string { return string(agent) + "/" +
 // harmLimit is an agent's harm budget for one period. It has no span of its
 // own, so harm can be booked to it however late that is learnt.
 func harmLimit(agent did.SCID, period int64, budget decimal.Decimal) limits.Limit {
-	return limits.Limit{Account: fmt.Sprintf("harm/%s/%d", agent, period), Max: budget}
+	return limits.Limit{Account: "harm/" + string(agent) + "/" + strconv.FormatInt(period, 10), Max: budget}
 }
 
 // file numbers and stores a new decision, and records its action in the book.
@@ -75,8 +75,9 @@ func (a *account) file(tx *store.Tx, d *Decision) error {
 	d.Number = a.Decided
 	var err error
 	if d.Action != nil {
+		err = a.closePeriod(tx, d.Time)
 		if *d.Action = a.Book.Record(*d.Action); d.Action.Lane == harm.Audited {
-			err = audits.Put(tx, newestFirst(string(a.agent), d.Number), d.Number)
+			err = errors.Join(err, audits.Put(tx, newestFirst(string(a.agent), d.Number), d.Number))
 		}
 	}
 	if d.Key != "" {

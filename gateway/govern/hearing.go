@@ -80,13 +80,20 @@ func (h *hearing) checked(tx *store.Tx) (harm.Check, error) {
 
 // price prices the call by the agent's book, and objects if it may not go through alone.
 func (h *hearing) price(a *account, check harm.Check) {
+	const alarmed = "a drift alarm stands against the agent"
+	if !h.ruling.Exposure.IsPositive() {
+		if a.Book.Alarm != nil {
+			h.object(false, alarmed)
+		}
+		return
+	}
 	h.Action = &harm.Action{Time: h.Time, Tool: h.ruling.Action, Amount: h.Amount.InexactFloat64(), Check: check}
 	price := a.Book.Price(*h.Action)
 	h.Price, h.Period = &price, a.Terms.Start(h.Time).Unix()
 	currency := h.Mandate.Currency
 	switch {
 	case price.Bar == harm.BarAlarm:
-		h.object(false, "a drift alarm stands against the agent")
+		h.object(false, alarmed)
 	case !a.restored.Before(a.Terms.Start(h.Time)):
 		h.object(false, "the node was restored from a backup, so this period's harm budget counts as spent")
 	case price.Bar == harm.BarLoss:
@@ -94,7 +101,7 @@ func (h *hearing) price(a *account, check harm.Check) {
 			price.Loss, currency, price.Evidence, h.Mandate.Human)
 	case price.Bar == harm.BarRisk:
 		h.object(false, "the chance of harm over %.2f %s in this period would be %.1f%%, and the mandate allows %.3g%%",
-			a.Terms.Budget, currency, 100*price.Chance, 100*h.Mandate.Risk)
+			a.Terms.Budget, currency, 100*price.Chance, 100*a.Terms.Risk)
 	}
 }
 
@@ -138,9 +145,7 @@ func (g *Governor) Explain(ctx context.Context, agent did.SCID, tool string, arg
 			return nil, fmt.Errorf("the gateway would call %s with %s; give its result to see the rest", tool, arguments)
 		}})
 	err = g.update(p, func(tx *store.Tx, a *account) (err error) {
-		if h.tool.Priced() && h.ruling.Exposure.IsPositive() {
-			h.price(a, harm.NotNeeded)
-		}
+		h.price(a, harm.NotNeeded)
 		for _, c := range h.charges() {
 			used, failed := limits.Used(tx, h.Time, c.Limit)
 			if left := c.Max.Sub(decimal.Max(used, c.spent)); c.Amount.GreaterThan(left) {

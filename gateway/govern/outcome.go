@@ -123,7 +123,7 @@ func (a *account) book(tx *store.Tx, d *Decision, earlier *decimal.Decimal) erro
 	if d.Harm == nil || !d.carriedOut() {
 		return putDecision(tx, a.agent, d)
 	}
-	key := newestFirst(string(a.agent), uint64(d.Period))
+	key := periodKey(a.agent, d.Period)
 	period, _, err := harms.Get(tx, key)
 	if err != nil {
 		return err

@@ -19,20 +19,18 @@ type cached struct {
 	until  time.Time
 }
 
-// read notes a read that is a check, and serves one that is cached.
-func (g *Governor) read(c *gateway.Case, h *hearing) {
-	// The note is durable before the read is sent, or a crash would look like skipped checks.
-	if h.Mandate.IsCheck(h.Tool) {
-		c.Decided(func(tx *store.Tx, answer gateway.Answer) error {
-			if answer.Decision != journal.Allowed && answer.Decision != journal.Served {
-				return nil
-			}
-			return checks.Put(tx, h.checkKey(h.Tool, h.Key), h.Time.Unix())
-		})
-	}
-	if h.tool.Cache == 0 || c.Class.IsAction() {
-		return
-	}
+// noteCheck makes a check durable before it is sent, or a crash would look like skipped checks.
+func noteCheck(c *gateway.Case, h *hearing) {
+	c.Decided(func(tx *store.Tx, answer gateway.Answer) error {
+		if answer.Decision != journal.Allowed && answer.Decision != journal.Served {
+			return nil
+		}
+		return checks.Put(tx, h.checkKey(h.Tool, h.Key), h.Time.Unix())
+	})
+}
+
+// recall serves a read from the cache, or else has its result put there.
+func (g *Governor) recall(c *gateway.Case, h *hearing) {
 	// The key holds the pack's version, so not even a read that was under way at a change is served after it.
 	arguments := c.Arguments.Clone()
 	_ = arguments.Format(jsontext.ReorderRawObjects(true)) // or they count as they are spelt

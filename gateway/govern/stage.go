@@ -72,10 +72,13 @@ func (g *Governor) Check(c *gateway.Case) error {
 		return gateway.ErrLookingUp
 	}
 	h.Call = c.ID
-	if h.bounded() || len(h.Findings) > 0 {
+	if h.Mandate.IsCheck(h.Tool) {
+		noteCheck(c, h)
+	}
+	if h.bounded() || len(h.Findings) > 0 || c.Class.IsAction() {
 		(&trial{hearing: h, Governor: g, c: c}).begin()
-	} else {
-		g.read(c, h)
+	} else if h.tool.Cache > 0 {
+		g.recall(c, h)
 	}
 	return nil
 }
@@ -139,14 +142,12 @@ func (t *trial) weigh(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	if t.ruling.Exposure.IsPositive() {
-		check, err := t.checked(tx)
-		if err != nil {
-			return err
-		}
-		t.price(a, check)
-		t.say()
+	check, err := t.checked(tx)
+	if err != nil {
+		return err
 	}
+	t.price(a, check)
+	t.say()
 	for _, c := range t.charges() {
 		if t.c.Charge(c.what, c.Charge, c.hard); c.spent.IsPositive() {
 			err = errors.Join(err, limits.AtLeast(tx, t.Time, c.Limit, c.spent))

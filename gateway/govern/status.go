@@ -22,6 +22,20 @@ type Period struct {
 	Graded int             `json:"graded" doc:"Actions that were carried out and have an outcome."`
 	// Booked adds to Harm the estimated loss of the actions that have none.
 	Booked decimal.Decimal `json:"booked"`
+	Bound  float64         `json:"bound,omitzero" doc:"What harm stays within, but for the mandate's risk, as judged within the period."`
+}
+
+func periodKey(agent did.SCID, start int64) string { return newestFirst(string(agent), uint64(start)) }
+
+// closePeriod keeps the bound of the book's period, if a time lies in a later one.
+func (a *account) closePeriod(tx *store.Tx, now time.Time) error {
+	start := a.Book.Period
+	if start.IsZero() || !a.Terms.Start(now).After(start) {
+		return nil
+	}
+	period, _, err := harms.Get(tx, periodKey(a.agent, start.Unix()))
+	period.Start, period.Bound = start, a.Book.Bound(start)
+	return errors.Join(err, harms.Put(tx, periodKey(a.agent, start.Unix()), period))
 }
 
 // Status is where an agent stands under its mandate, at this gateway.
@@ -36,7 +50,7 @@ type Status struct {
 	Alarm   *harm.Alarm     `json:"alarm,omitzero"`
 	Remedy  string          `json:"alarm_clears_on,omitzero"`
 	Prices  []harm.Prospect `json:"prices"`
-	Periods []Period        `json:"periods" doc:"The current one, then the latest that have outcomes."`
+	Periods []Period        `json:"periods" doc:"The current one, then the latest that had actions."`
 }
 
 // Status sums up an agent.
@@ -50,11 +64,14 @@ func (g *Governor) Status(ctx context.Context, agent did.SCID) (Status, error) {
 	var book *harm.Book
 	if err := g.update(p, func(tx *store.Tx, a *account) (err error) {
 		book, s.Alarm = a.Book.Copy(), a.standingAlarm()
-		s.Periods, err = periods(tx, p, a.Terms.Start(now))
+		if err = a.closePeriod(tx, now); err == nil {
+			s.Periods, err = periods(tx, p, a.Terms.Start(now))
+		}
 		return err
 	}); err != nil {
 		return s, err
 	}
+	s.Periods[0].Bound = book.Bound(now)
 	if s.Actions, s.Prices = book.Actions, book.Outlook(now); s.Alarm != nil {
 		s.Remedy = s.Alarm.Remedy()
 	}

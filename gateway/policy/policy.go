@@ -12,12 +12,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/surety-network/surety/trust/scan"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // Policy is one set of rules. It does not change once it is in use.
 type Policy struct {
 	// Period is the sliding window of every budget.
-	Period Seconds `json:"period_seconds"`
+	Period settings.Seconds `json:"period_seconds"`
 	// Budgets holds the calls of each class that pass without a person.
 	Budgets map[scan.Class]Count `json:"budgets,omitempty"`
 	// ActionsPerPeriod is one budget for all actions, in place of the default
@@ -64,12 +65,12 @@ type Tool struct {
 // Approvals says how a person is asked.
 type Approvals struct {
 	// Wait is how long a call waits before the agent is told that it is pending.
-	Wait Seconds `json:"wait_seconds"`
+	Wait settings.Seconds `json:"wait_seconds"`
 	// Expire is how long a request lasts, and then how long its answer does.
-	Expire  Seconds `json:"expire_seconds"`
-	Elicit  bool    `json:"elicit"`
-	Desktop bool    `json:"desktop"`
-	Webhook string  `json:"webhook,omitzero"`
+	Expire  settings.Seconds `json:"expire_seconds"`
+	Elicit  bool             `json:"elicit"`
+	Desktop bool             `json:"desktop"`
+	Webhook string           `json:"webhook,omitzero"`
 	// CarryOut has the gate make an approved call without waiting for a retry.
 	CarryOut bool `json:"carry_out,omitzero"`
 }
@@ -84,14 +85,14 @@ type Privacy struct {
 // Default returns the rules that hold where a file says nothing.
 func Default() *Policy {
 	return &Policy{
-		Period:             Seconds(time.Hour),
+		Period:             settings.Seconds(time.Hour),
 		BlockHighRisk:      true,
 		FreezeOnChange:     true,
 		InjectionsToFreeze: 3,
 		Approvals: Approvals{
 			// Under half of the minute after which common clients give up.
-			Wait:    Seconds(25 * time.Second),
-			Expire:  Seconds(time.Hour),
+			Wait:    settings.Seconds(25 * time.Second),
+			Expire:  settings.Seconds(time.Hour),
 			Elicit:  true,
 			Desktop: true,
 		},

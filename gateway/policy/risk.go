@@ -9,54 +9,56 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/shopspring/decimal"
+
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // Risk prices calls. A call's exposure is the most that it can cost. Amounts are
 // omitempty, since omitzero would drop a limit of 0.
 type Risk struct {
 	// Budget caps the exposure of all calls in a Period, a day by default.
-	Budget   *Amount `json:"budget,omitempty"`
-	Currency string  `json:"currency,omitzero"`
-	Period   Seconds `json:"period_seconds,omitzero"`
+	Budget   *settings.Amount `json:"budget,omitempty"`
+	Currency string           `json:"currency,omitzero"`
+	Period   settings.Seconds `json:"period_seconds,omitzero"`
 	// Pool names the budget, for owners who keep several. No file is written.
 	Pool string `json:"pool_file,omitzero"`
 	// UnknownAction is the exposure of the actions that Tools leaves out.
-	UnknownAction *Amount          `json:"unknown_action_exposure,omitempty"`
+	UnknownAction *settings.Amount `json:"unknown_action_exposure,omitempty"`
 	Tools         map[string]Price `json:"tools,omitempty"`
 
 	// Xonta's files may hold these two. A reservation here is spent from the
 	// start, so it needs no time to live, and the journal names the caller.
-	ReserveTTL Seconds `json:"reserve_ttl_seconds,omitzero"`
-	Agent      string  `json:"agent,omitzero"`
+	ReserveTTL settings.Seconds `json:"reserve_ttl_seconds,omitzero"`
+	Agent      string           `json:"agent,omitzero"`
 }
 
 // Price says how a call's exposure follows from its arguments. The first of
 // Rules, Exposure, AmountArg and CountArg that applies gives it.
 type Price struct {
-	Rules        []Rule  `json:"rules,omitempty"`
-	Exposure     *Amount `json:"exposure,omitempty"`
-	AmountArg    string  `json:"amount_arg,omitzero"`
-	Factor       *Amount `json:"factor,omitempty"`
-	CountArg     string  `json:"count_arg,omitzero"`
-	PerItem      *Amount `json:"per_item,omitempty"`
-	DefaultCount *Amount `json:"default_count,omitempty"`
+	Rules        []Rule           `json:"rules,omitempty"`
+	Exposure     *settings.Amount `json:"exposure,omitempty"`
+	AmountArg    string           `json:"amount_arg,omitzero"`
+	Factor       *settings.Amount `json:"factor,omitempty"`
+	CountArg     string           `json:"count_arg,omitzero"`
+	PerItem      *settings.Amount `json:"per_item,omitempty"`
+	DefaultCount *settings.Amount `json:"default_count,omitempty"`
 	// Ceiling, or MaxExposure, stands in for an argument that cannot be read.
-	Ceiling     *Amount `json:"ceiling,omitempty"`
-	MaxExposure *Amount `json:"max_exposure,omitempty"`
+	Ceiling     *settings.Amount `json:"ceiling,omitempty"`
+	MaxExposure *settings.Amount `json:"max_exposure,omitempty"`
 	// MaxPerAction is the exposure above which a person decides.
-	MaxPerAction *Amount `json:"max_per_action,omitempty"`
+	MaxPerAction *settings.Amount `json:"max_per_action,omitempty"`
 }
 
 // Rule gives an exposure to calls by the text of one argument. Each element of
 // a list is tested by itself.
 type Rule struct {
-	Arg      string   `json:"arg"`
-	Match    *Pattern `json:"match,omitzero"`
-	NotMatch *Pattern `json:"not_match,omitzero"`
-	Count    *Pattern `json:"count,omitzero"`
-	Min      *Count   `json:"min,omitzero"`
-	PerMatch bool     `json:"per_match,omitzero"`
-	Exposure *Amount  `json:"exposure"`
+	Arg      string           `json:"arg"`
+	Match    *Pattern         `json:"match,omitzero"`
+	NotMatch *Pattern         `json:"not_match,omitzero"`
+	Count    *Pattern         `json:"count,omitzero"`
+	Min      *Count           `json:"min,omitzero"`
+	PerMatch bool             `json:"per_match,omitzero"`
+	Exposure *settings.Amount `json:"exposure"`
 }
 
 // Pattern is a regular expression that ignores letter case.
@@ -115,9 +117,9 @@ func (p Price) of(args jsontext.Value) (decimal.Decimal, error) {
 }
 
 // product multiplies the argument at path, or fallback if there is none, by factor.
-func product(args jsontext.Value, path string, fallback, factor *Amount) (decimal.Decimal, error) {
+func product(args jsontext.Value, path string, fallback, factor *settings.Amount) (decimal.Decimal, error) {
 	value, err := Argument(args, path)
-	var n Amount
+	var n settings.Amount
 	if err == nil && value == nil && fallback != nil {
 		n = *fallback
 	} else if err = errors.Join(err, n.UnmarshalJSON(value)); err != nil {

@@ -1,7 +1,6 @@
 package governed
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -23,7 +22,6 @@ import (
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/examiner"
-	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
@@ -50,9 +48,7 @@ func serve(p *testnet.Play, handler http.Handler) string {
 // Hire registers an agent that runs on a model, and proves its domain.
 func Hire(p *testnet.Play, home *testnet.Node, name string, model demo.Model) *Clerk {
 	c := &Clerk{Server: demo.New(model), play: p}
-	c.Agent = testnet.Must(home.Register(p.Ctx, name, serve(p, c.Server)+"/mcp"))
-	c.Server.Prove(c.Challenge.Content)
-	Post[registry.DomainChecked](c, "domain-check", nil)
+	c.Agent = testnet.Must(home.Adopt(p.Ctx, name, serve(p, c.Server), c.Server))
 	return c
 }
 
@@ -63,13 +59,7 @@ func Post[Out any](c *Clerk, route string, body any) Out {
 
 // Shelve gives a node a pack, as the newest of its name.
 func Shelve(p *testnet.Play, at *testnet.Node, tasks *pack.Pack) {
-	req := testnet.Must(at.Admin.Request(p.Ctx, http.MethodPost, "/v1/fields", bytes.NewReader(tasks.Bytes())))
-	resp, err := at.Admin.HTTP.Do(req)
-	testnet.Check(err)
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusCreated {
-		testnet.Check(errors.New("could not add a pack: " + resp.Status))
-	}
+	testnet.Must(at.Admin.AddPack(p.Ctx, tasks, "", true))
 }
 
 // Sit has the clerk examined on the shop's pack.

@@ -121,6 +121,8 @@ type outcomeTest struct {
 	// Floor sees every action since the first report, and takes silence for success.
 	// So complaints raise an alarm only if they alone exceed the baseline.
 	Floor watch `json:"floor"`
+	// Calm is what Fair had seen when the bets last showed no sign of a rise.
+	Calm evidence.Rate `json:"calm"`
 
 	risen bool
 }
@@ -150,6 +152,9 @@ func (b *Book) replay(marks []byte) outcomeTest {
 			t.Run = 0
 		} else if m&markDrawn != 0 || t.Run > fairRun {
 			observe(&t.Fair, severe, fair)
+		}
+		if w := t.Fair.Detector.Wealth; !t.risen && w[0]+w[1]+w[2] < calmWealth {
+			t.Calm = t.Fair.Rate
 		}
 	}
 	return t
@@ -199,7 +204,7 @@ func (b *Book) testOutcomes(now time.Time) {
 func (b *Book) raise(now time.Time, cause Cause, t outcomeTest) {
 	checks := &b.Drift.Checks
 	b.Alarm = &Alarm{Time: now, Cause: cause, Action: b.Actions,
-		Severe: min(0.5, b.baseline(t.Fair.Rate)+clearMargin), Skips: min(0.5, checks.Rate.Next(checkDoubt)+clearMargin)}
+		Severe: min(0.5, b.baseline(t.Calm)+clearMargin), Skips: min(0.5, checks.Rate.Next(checkDoubt)+clearMargin)}
 	checks.Detector.Wealth = [3]float64{}
 	b.restart(now)
 }

@@ -102,6 +102,7 @@ func TestRiskIsSpentUntilThePeriodEnds(t *testing.T) {
 	}
 	require.Equal(t, BarRisk, reply(b).Bar)
 	require.Len(t, done, b.Outlook(noon)[0].PerPeriod)
+	require.InDelta(t, 1600, b.Bound(noon), 50, "two errors fit, and a third is just unlikely enough")
 
 	tomorrow := Action{Time: noon.Add(12 * time.Hour), Tool: "reply", Alone: true}
 	require.Empty(t, b.Price(tomorrow).Bar)
@@ -186,6 +187,12 @@ func TestAnAlarmOnOutcomesClearsOnlyOnNewEvidence(t *testing.T) {
 
 	b.Learn(noon, bad[20:]...)
 	require.Nil(t, b.Alarm, "old harm")
+}
+
+func TestALongRunOfErrorsDoesNotLowerTheBarForClearing(t *testing.T) {
+	b := examined(sitting(200, 0))
+	b.Learn(noon, work(b, 500, 2, Alone)...)
+	require.Less(t, b.Alarm.Severe, 0.13)
 }
 
 func TestComplaintsAloneRaiseAnAlarmOnlyAboveTheBaseline(t *testing.T) {

@@ -38,6 +38,8 @@ const (
 
 	// An alarm clears when new evidence shows, at clearAlpha, a rate within clearMargin of the old.
 	clearAlpha, clearMargin = 0.05, 0.1
+	// calmWealth is the wealth below which outcomes still count towards that old rate.
+	calmWealth = 0.1
 	// leastRelapse is the least evidence that can show an agent under alarm to be no better.
 	leastRelapse = 10
 )

@@ -1,6 +1,7 @@
 package harm
 
 import (
+	"math"
 	"time"
 
 	"github.com/surety-network/surety/trust/evidence"
@@ -53,20 +54,15 @@ func (b *Book) price(a Action, count float64) Price {
 	current := !b.terms.Start(a.Time).After(b.Period)
 	chance := func(room float64, of func(*kind) load) float64 {
 		f := forecast{room: room}
-		add := func(k *kind, l load) {
-			if l.Exposure > 1e-9 && l.Squares > 0 {
-				f.add(l, b.estimate(k, l.size(), scale))
-			}
-		}
 		var own load
 		for _, k := range b.Kinds {
 			if current && k == this {
 				own = of(k)
 			} else if current {
-				add(k, of(k))
+				b.foresee(&f, k, of(k), scale)
 			}
 		}
-		add(this, own.plus(p.Exposure, count))
+		b.foresee(&f, this, own.plus(p.Exposure, count), scale)
 		return f.overrun()
 	}
 	switch room := b.terms.Budget - b.Harm*indicator(current); {
@@ -90,6 +86,35 @@ func (b *Book) price(a Action, count float64) Price {
 
 func (b *Book) estimate(k *kind, exposure, scale float64) estimate {
 	return b.tools[k.Action].estimate(k.exam, &k.Records, exposure, scale)
+}
+
+func (b *Book) foresee(f *forecast, k *kind, l load, scale float64) {
+	if l.Exposure > 1e-9 && l.Squares > 0 { // what is left of a load after its outcomes may be rounding
+		f.add(l, b.estimate(k, l.size(), scale))
+	}
+}
+
+// Bound returns the harm that the actions of a time's period stay within, but for the terms' risk.
+func (b *Book) Bound(at time.Time) float64 {
+	if b.terms.Start(at).After(b.Period) {
+		return 0
+	}
+	var low, high float64
+	for _, k := range b.Kinds {
+		high += max(0, k.Open.Exposure)
+	}
+	for high-low > 0.005*high && high > 1e-6 {
+		f := forecast{room: (low + high) / 2}
+		for _, k := range b.Kinds {
+			b.foresee(&f, k, k.Open, 1/b.weight(at))
+		}
+		if f.overrun() <= b.terms.Risk {
+			high = f.room
+		} else {
+			low = f.room
+		}
+	}
+	return math.Round(100*(b.Harm+high)) / 100
 }
 
 // Prospect is how one kind of action would fare in a fresh period.

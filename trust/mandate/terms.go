@@ -133,10 +133,11 @@ func (t *Terms) Share(gateway, home did.SCID) decimal.Decimal {
 	return t.Gateways[gateway].Decimal
 }
 
-// Pricing returns the figures by which a share of the budget is spent.
+// Pricing returns the figures by which a share of the budget is spent. The risk
+// is shared too, since one large loss at any gateway may exceed the whole.
 func (t *Terms) Pricing(share decimal.Decimal) harm.Terms {
 	p := harm.Terms{
-		Budget: t.Budget.Mul(share).InexactFloat64(), Period: t.Period, Risk: t.Risk,
+		Budget: t.Budget.Mul(share).InexactFloat64(), Period: t.Period, Risk: t.Risk * share.InexactFloat64(),
 		Human: t.Human.InexactFloat64(), Severe: t.Budget.InexactFloat64() / 4, Fixed: map[string]float64{},
 	}
 	if t.Severe != nil {
