@@ -16,12 +16,12 @@ import (
 
 // app holds what every command shares.
 type app struct {
-	dir   string // absolute
-	json  bool
-	level slog.Level
+	dir     string // absolute
+	json    bool
+	level   slog.Level
 	logJSON bool
-	out   io.Writer
-	log   *slog.Logger
+	out     io.Writer
+	log     *slog.Logger
 
 	nodeURL, token string
 }

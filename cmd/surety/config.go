@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/pflag"
 
-	"github.com/surety-network/surety/node/keys"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // configName is the file in the data folder that configures its node.
@@ -27,24 +28,24 @@ func (a *app) applyConfig(flags *pflag.FlagSet, path string) error {
 	if optional {
 		path = filepath.Join(a.dir, configName)
 	}
-	text, err := keys.ReadText(path)
+	text, err := os.ReadFile(path)
 	if optional && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	var settings map[string]words
-	if err := yaml.Unmarshal(text, &settings); err != nil {
-		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+	var values map[string]jsontext.Value
+	if err := settings.Unmarshal(text, &values); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	given := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
 		name := strings.ToLower(strings.ReplaceAll(key, "_", "-"))
 		if other, twice := given[name]; twice {
 			return fmt.Errorf("%s: %s and %s are the same setting", path, other, key)
 		}
 		given[name] = key
-		if err := setFlag(flags.Lookup(name), settings[key], filepath.Dir(path)); err != nil {
+		if err := setFlag(flags.Lookup(name), values[key], filepath.Dir(path)); err != nil {
 			return fmt.Errorf("%s: %s: %w", path, key, err)
 		}
 	}
@@ -52,39 +53,36 @@ func (a *app) applyConfig(flags *pflag.FlagSet, path string) error {
 }
 
 // setFlag resolves a relative path against base.
-func setFlag(flag *pflag.Flag, values []string, base string) error {
+func setFlag(flag *pflag.Flag, value jsontext.Value, base string) error {
 	if flag == nil || flag.Hidden || slices.Contains([]string{"config", "dir", "help", "json"}, flag.Name) {
 		return errors.New("no such setting; `surety node --help` lists them")
 	}
-	list, repeatable := flag.Value.(pflag.SliceValue)
-	switch kind, _ := pflag.UnquoteUsage(flag); {
-	case flag.Changed || len(values) == 0:
+	if flag.Changed || value.Kind() == 'n' {
 		return nil
-	case repeatable:
-		return list.Replace(values)
-	case len(values) > 1:
-		return errors.New("it takes one value, not a list")
-	case kind == "FILE" && !filepath.IsAbs(values[0]):
-		return flag.Value.Set(filepath.Join(base, values[0]))
 	}
-	return flag.Value.Set(values[0])
-}
-
-// words is one YAML scalar or a list of them, as written: a token such as 0123 is no number.
-type words []string
-
-func (w *words) UnmarshalYAML(node ast.Node) error {
-	items := []ast.Node{node}
-	if list, ok := node.(*ast.SequenceNode); ok {
-		items = list.Values
-	}
-	for _, item := range items {
-		switch item.(type) {
-		case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-			*w = append(*w, item.GetToken().Value)
-		default:
-			return fmt.Errorf("line %d: want a value or a list of values", item.GetToken().Position.Line)
+	list, repeatable := flag.Value.(pflag.SliceValue)
+	if repeatable && value.Kind() == '[' {
+		var items []string
+		if json.Unmarshal(value, &items) != nil {
+			return errors.New("want a list of text; put numbers in quotes")
 		}
+		return list.Replace(items)
 	}
-	return nil
+	var text string
+	isText := json.Unmarshal(value, &text) == nil
+	if !isText {
+		text = string(value)
+	}
+	switch {
+	case value.Kind() == '[' || value.Kind() == '{':
+		return errors.New("it takes one value")
+	case !isText && strings.HasPrefix(flag.Value.Type(), "string"):
+		return errors.New("put it in quotes, or YAML may change it") // 0123 would be 83
+	case repeatable:
+		return list.Replace([]string{text})
+	}
+	if kind, _ := pflag.UnquoteUsage(flag); kind == "FILE" && !filepath.IsAbs(text) {
+		text = filepath.Join(base, text)
+	}
+	return flag.Value.Set(text)
 }

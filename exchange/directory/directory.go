@@ -67,6 +67,7 @@ type Directory struct {
 	feeds  *feeds.Feeds
 	policy trust.Policy
 	prober Prober
+	asked  chan struct{} // someone has looked at the directory
 
 	mu      sync.Mutex
 	entries map[did.SCID]entry
@@ -78,6 +79,7 @@ type entry struct {
 	until   time.Time // zero if the card is not valid
 	version int       // of the DID log, and
 	index   uint64    // place in the feed, at which the card was checked
+	size    uint64    // of the feed, when that was last its card
 
 	probed, lastOK    time.Time
 	domain, reachable bool
@@ -85,11 +87,15 @@ type entry struct {
 
 // New returns the directory of f.
 func New(f *feeds.Feeds, policy trust.Policy, prober Prober) *Directory {
-	return &Directory{feeds: f, policy: policy, prober: prober, entries: map[did.SCID]entry{}}
+	return &Directory{feeds: f, policy: policy, prober: prober, asked: make(chan struct{}, 1), entries: map[did.SCID]entry{}}
 }
 
 // List returns the nodes with a valid card that match the filter, by standing, controlled results and SCID.
 func (d *Directory) List(filter Filter, now time.Time) ([]Listing, error) {
+	select {
+	case d.asked <- struct{}{}:
+	default:
+	}
 	var list []Listing
 	for _, node := range d.feeds.Issuers() {
 		l, listed, err := d.Get(node, now)
@@ -131,15 +137,19 @@ func (d *Directory) Get(node did.SCID, now time.Time) (Listing, bool, error) {
 }
 
 func (d *Directory) entry(node did.SCID, now time.Time) (entry, error) {
+	mark := d.feeds.Mark(node)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e := d.entries[node]
+	if mark.Card && e.version == mark.Version && e.size == mark.Size {
+		return e, nil
+	}
 	data, index, err := d.feeds.Card(node)
 	if data == nil {
 		return entry{}, err
 	}
-	version := d.feeds.Mark(node).Version
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	e := d.entries[node]
-	if e.version == version && e.index == index {
+	if e.size = mark.Size; e.version == mark.Version && e.index == index {
+		d.entries[node] = e
 		return e, nil
 	}
 	issuer, err := d.feeds.Identity(node)
@@ -154,7 +164,7 @@ func (d *Directory) entry(node did.SCID, now time.Time) (entry, error) {
 	if card.URL != e.card.URL || card.PeerID != e.card.PeerID {
 		e = entry{}
 	}
-	e.card, e.until, e.version, e.index = card, until, version, index
+	e.card, e.until, e.version, e.index, e.size = card, until, mark.Version, index, mark.Size
 	d.entries[node] = e
 	return e, nil
 }

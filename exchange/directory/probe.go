@@ -15,9 +15,11 @@ const (
 	recheckAfter = 6 * time.Hour
 	retryAfter   = 15 * time.Minute
 	probeTime    = 10 * time.Second
-	// Cards are free to make, so what they make this node dial is paced.
-	probeEvery = 5 * time.Second
+	// Cards are free to make, so what they make this node dial is paced: a few
+	// after each look at the directory, and otherwise one a minute.
+	probeEvery = time.Minute
 	probeBurst = 8
+	lookEvery  = 5 * time.Second
 )
 
 // Prober reaches other nodes.
@@ -33,11 +35,15 @@ type Prober interface {
 // Run checks the domain and reachability of each listed node, when its card
 // first comes and then a few times a day, until ctx ends.
 func (d *Directory) Run(ctx context.Context) error {
-	pace, passes := rate.NewLimiter(rate.Every(probeEvery), probeBurst), rate.NewLimiter(rate.Every(probeEvery), probeBurst)
-	for passes.Wait(ctx) == nil {
+	pace, looks := rate.NewLimiter(rate.Every(probeEvery), probeBurst), rate.NewLimiter(rate.Every(lookEvery), probeBurst)
+	for extra := 0; looks.Wait(ctx) == nil; {
 		changed := d.feeds.Changed()
 		for _, node := range d.feeds.Issuers() {
-			if e, due := d.due(node); due && pace.Wait(ctx) == nil {
+			if extra <= 0 && pace.Tokens() < 1 {
+				break
+			}
+			if e, due := d.due(node); due && (extra > 0 || pace.Allow()) {
+				extra--
 				d.probe(ctx, node, e.card)
 			}
 		}
@@ -45,6 +51,8 @@ func (d *Directory) Run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-changed: // the node's own head is renewed each minute
+		case <-d.asked:
+			extra = probeBurst
 		}
 	}
 	return nil

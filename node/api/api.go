@@ -18,13 +18,12 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/surety-network/surety/node/metrics"
 	"github.com/surety-network/surety/node/problem"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // MaxBody bounds the body of a request.
@@ -105,7 +104,7 @@ func marshal(w io.Writer, v any) error {
 
 // unmarshal takes a body that was saved with a byte order mark.
 func unmarshal(data []byte, v any) error {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := settings.Text(data)
 	if err != nil {
 		return err
 	}

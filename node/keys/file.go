@@ -12,10 +12,9 @@ import (
 	"path/filepath"
 
 	"github.com/natefinch/atomic"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/surety-network/surety/trust/proof"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // New returns a random key.
@@ -72,7 +71,7 @@ func ReadText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err = settings.Text(data)
 	return bytes.TrimSpace(data), err
 }
 
