@@ -1,9 +1,9 @@
 package govern
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -38,7 +38,7 @@ type account struct {
 
 // newestFirst returns a key for a number, under which higher numbers sort first.
 func newestFirst(prefix string, number uint64) string {
-	return fmt.Sprintf("%s/%016x", prefix, math.MaxUint64-number)
+	return prefix + "/" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, ^number))
 }
 
 // account returns an agent's account, with its papers taken in.

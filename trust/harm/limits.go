@@ -27,8 +27,8 @@ const (
 	horizon = 300
 	// The alphas hold for an agent's whole life, and are far from tight: a rare
 	// error overshoots the threshold. The doubts are the rates assumed at first.
-	checkAlpha, checkDoubt   = 0.008, 0.05
-	severeAlpha, severeDoubt = 0.025, 0.5
+	checkAlpha, checkDoubt   = 0.0065, 0.05
+	severeAlpha, severeDoubt = 0.02, 0.5
 	// window is how many actions behind the newest outcome the test still reads outcomes.
 	window = 1024
 	// fairRun is how many actions before an outcome must have one too, for it not to be a picked one.
