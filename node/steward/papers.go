@@ -68,6 +68,9 @@ func (s *Steward) papers(ctx context.Context, id did.SCID) (*govern.Papers, erro
 		if err != nil {
 			return nil, err
 		}
+		if papers != nil && basis != f.basis {
+			s.Keeper.Restage() // the mandate may name other reads
+		}
 		f.papers, f.until, f.basis, f.shelf = papers, until, basis, shelf
 	}
 	f.changed = changed

@@ -9,12 +9,17 @@ import (
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
+	"github.com/surety-network/surety/trust/evidence"
 )
 
-func claimBounds(p *testnet.Play, exams int) {
-	// The last one's only errors are to pay a fraudster: 2% of its actions, each very costly.
-	profiles := append(demo.Profiles(), demo.Profile{Name: "heavy-tailed", Errors: [shop.Kinds]float64{shop.Fraud: 0.1}})
-	truths := truth(profiles)
+// examinees are the five profiles, then one whose only errors are to pay a fraudster: 2% of its actions, each very costly.
+func examinees() []demo.Profile {
+	return append(demo.Profiles(), demo.Profile{Name: "heavy-tailed", Errors: [shop.Kinds]float64{shop.Fraud: 0.1}})
+}
+
+func claimBounds(p *testnet.Play, truths []evidence.Exam, exams int) {
+	profiles := examinees()
+	exams = max(exams, len(profiles))
 	p.Say("Each of %d agents sits %d exams of %d tasks.", len(profiles), exams/len(profiles), examTasks)
 	type covered struct{ ours, normal bool }
 	results := each(p, exams, func(i int, seed uint64) covered {

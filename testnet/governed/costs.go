@@ -7,6 +7,7 @@ import (
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
+	"github.com/surety-network/surety/trust/evidence"
 	"github.com/surety-network/surety/trust/harm"
 	"github.com/surety-network/surety/trust/mandate"
 )
@@ -67,9 +68,8 @@ func (w *world) price(b *harm.Book, rule int, calls []call) (r run) {
 	return r
 }
 
-func claimCosts(p *testnet.Play, rules *mandate.Rules, seeds int) {
+func claimCosts(p *testnet.Play, rules *mandate.Rules, truths []evidence.Exam, seeds int) {
 	profiles := demo.Profiles()
-	truths := truth(profiles)
 	p.Say("On %d seeds, each profile sits an exam and then works %d periods of %d tickets under each rule.", seeds, periods, perPeriod)
 	results := each(p, seeds, func(_ int, seed uint64) [][allRules]run {
 		w := newWorld(rules, seed)

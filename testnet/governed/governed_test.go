@@ -86,11 +86,7 @@ func TestTheShopOnRealNodes(t *testing.T) {
 func TestTheStatisticsOnAFewSeeds(t *testing.T) {
 	t.Parallel()
 	claims, err := testnet.Scenario{Script: func(p *testnet.Play) {
-		rules := testnet.Must(mandate.Parse(Mandate))
-		claimBounds(p, 30)
-		claimCosts(p, rules, 10)
-		claimSwaps(p, rules, 9)
-		claimHonest(p, rules, 10)
+		claimStatistics(p, 10)
 	}}.Run(t.Context(), testnet.Stage{Seed: 1})
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(slices.DeleteFunc(claims, func(c testnet.Claim) bool { return c.Held })), 2)

@@ -13,7 +13,7 @@ import (
 // truth returns, for each profile, an exam so large that it leaves nothing
 // uncertain: both answers to many tickets, each weighted by its true chance.
 func truth(profiles []demo.Profile) []evidence.Exam {
-	const tickets, scale = 20_000, 1e4
+	const tickets, scale = 10_000, 1e4
 	s := shop.New(0)
 	p := s.Pack(examTasks)
 	cells := make([]map[evidence.Kind]evidence.Cell, len(profiles))

@@ -37,13 +37,16 @@ const (
 
 // Play makes every claim about exams, harm budgets and drift.
 func Play(p *testnet.Play) {
-	rules := testnet.Must(mandate.Parse(Mandate))
-	seeds := p.SeedsOr(500)
-	claimBounds(p, 4*seeds)
-	claimCosts(p, rules, seeds)
+	claimStatistics(p, p.SeedsOr(500))
+	claimLive(p)
+}
+
+func claimStatistics(p *testnet.Play, seeds int) {
+	rules, truths := testnet.Must(mandate.Parse(Mandate)), truth(examinees())
+	claimBounds(p, truths, 4*seeds)
+	claimCosts(p, rules, truths, seeds)
 	claimSwaps(p, rules, (seeds+1)/2)
 	claimHonest(p, rules, 4*seeds)
-	claimLive(p)
 }
 
 // each runs fn for n seeds, on every core.

@@ -22,6 +22,8 @@ type Terms struct {
 	Severe float64          `json:"severe"` // the least loss that the drift test counts
 	// Fixed is what each tool can lose, besides the amount that a call moves.
 	Fixed map[string]float64 `json:"fixed"`
+	// Checks differs whenever the checks that are asked for do.
+	Checks string `json:"checks,omitzero"`
 }
 
 // Start returns the start of the period that holds a time. Days start at midnight UTC, and weeks on Monday.
@@ -124,6 +126,14 @@ func (b *Book) Govern(now time.Time, terms Terms) {
 	if b.terms = terms; b.Since.IsZero() {
 		b.Since = now
 	}
+	// A baseline says nothing of what is measured another way.
+	if b.Drift.Asked != terms.Checks {
+		b.Drift.Asked, b.Drift.Checks = terms.Checks, checkTest{}
+	}
+	if b.Drift.Severe != terms.Severe {
+		b.Drift.Severe = terms.Severe
+		b.forgetOutcomes()
+	}
 	b.readExam()
 }
 
@@ -202,7 +212,7 @@ func (b *Book) restart(now time.Time) {
 	for _, k := range b.Kinds {
 		k.Records = [lanes]record{}
 	}
-	b.Drift.Outcomes, b.Drift.Marks, b.Drift.Passed = outcomeTest{}, nil, b.Actions
+	b.forgetOutcomes()
 	b.readExam()
 }
 

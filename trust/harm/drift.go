@@ -52,12 +52,20 @@ func (a *Alarm) Remedy() string {
 }
 
 type drift struct {
+	// Asked and Severe are the terms under which the tests have run.
+	Asked  string  `json:"asked,omitzero"`
+	Severe float64 `json:"severe"`
+
 	Checks checkTest `json:"checks"`
 	// Outcomes come late and out of order. Marks holds those of the actions after
 	// Passed, and Outcomes is the test as of Passed, so it can be run again in order.
 	Outcomes outcomeTest `json:"outcomes"`
 	Passed   uint64      `json:"passed"`
 	Marks    []byte      `json:"marks,omitempty"`
+}
+
+func (b *Book) forgetOutcomes() {
+	b.Drift.Outcomes, b.Drift.Marks, b.Drift.Passed = outcomeTest{}, nil, b.Actions
 }
 
 // watch is a stream's baseline and the bets against it.

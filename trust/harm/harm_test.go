@@ -237,6 +237,22 @@ func TestAChangeOfRulesIsNotBlamedOnTheAgent(t *testing.T) {
 	}
 }
 
+func TestStricterTermsAreNotBlamedOnTheAgent(t *testing.T) {
+	b, lenient := examined(sitting(140, 60)), terms()
+	lenient.Severe, lenient.Checks = 1000, "few"
+	work := func(check Check) {
+		for i := range 300 {
+			a := b.Record(Action{Time: noon, Tool: "reply", Check: check})
+			b.Learn(noon, Outcome{Action: a, Loss: 800 * indicator(i%3 == 0), Stopped: true})
+		}
+	}
+	b.Govern(noon, lenient)
+	work(Made)
+	b.Govern(noon, terms())
+	work(Skipped)
+	require.Nil(t, b.Alarm)
+}
+
 func TestABookReadBackAndReplayedIsTheSame(t *testing.T) {
 	b := examined(sitting(57, 3))
 	b.Learn(noon, work(b, 50, 10, Audited)...)

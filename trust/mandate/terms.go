@@ -14,6 +14,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/surety-network/surety/trust/canon"
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/harm"
 	"github.com/surety-network/surety/trust/settings"
@@ -143,11 +144,17 @@ func (t *Terms) Pricing(share decimal.Decimal) harm.Terms {
 	if t.Severe != nil {
 		p.Severe = t.Severe.InexactFloat64()
 	}
-	for name, tool := range t.Tools {
+	var checks []byte
+	for _, name := range slices.Sorted(maps.Keys(t.Tools)) {
+		tool := t.Tools[name]
 		if tool.Priced() {
 			p.Fixed[cmp.Or(tool.Action, name)] = tool.Exposure.InexactFloat64()
 		}
+		for _, check := range tool.Checks {
+			checks = fmt.Appendf(checks, "%q", []string{name, tool.Key, check, t.Tools[check].Key})
+		}
 	}
+	p.Checks = string(canon.Sum(checks))
 	return p
 }
 
