@@ -62,7 +62,7 @@ func (r Recipe) Check() error {
 // Scan refuses a recipe in whose text the scanner finds anything at all: unlike a tool, it is meant to be obeyed.
 func (r Recipe) Scan() error {
 	if findings := scan.Text("text", r.Text); len(findings) > 0 {
-		return fmt.Errorf("the scanner objects to its %s", findings[0])
+		return fmt.Errorf("the scanner objects: %s", findings[0])
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ type Plan struct {
 	Lots       *rand.Rand
 }
 
-// limit leaves room for models that cost as much as a person. Dearer tasks count as this.
-func (p Plan) limit() float64 { return max(p.Pack.MaxLoss(), p.Pack.HumanCost) + p.Pack.HumanCost }
+// limit leaves room for models that cost half of what a person does. Dearer tasks count as this.
+func (p Plan) limit() float64 { return max(p.Pack.MaxLoss(), p.Pack.HumanCost) + p.Pack.HumanCost/2 }
 
 // desk puts each task to an agent as it is, and with each recipe. It is an exam.Desk.
 type desk struct {

@@ -7,13 +7,13 @@ const (
 	DefaultAim = 0.5
 
 	// falseShare bounds the expected share of a series' accepted recipes that gain nothing.
-	falseShare = 0.02
+	falseShare = 0.05
 	// maxAlpha bounds the chance that one trial accepts such a recipe.
 	maxAlpha = 0.01
 	// beta bounds the chance that a trial gives up on a recipe that meets its aim.
-	beta = 0.06
+	beta = 0.05
 	// vetoAlpha bounds the chance that any category is wrongly shown to be worse.
 	vetoAlpha = 0.05
 	// maxStake keeps one bad task from taking all of a bet's wealth.
-	maxStake = 0.8
+	maxStake = 0.9
 )

@@ -5,8 +5,9 @@ import "time"
 const (
 	// peerTime bounds all that one audit or one import asks of a peer.
 	peerTime = 10 * time.Second
-	// auditEvery is how often a few peers are audited unasked, and auditAge how long an audit stands.
-	auditEvery, auditAge = 10 * time.Minute, 24 * time.Hour
+	// auditEvery is how often a few peers are audited unasked. An audit stands for
+	// auditPause, and for auditAge if it passed and the record has not changed.
+	auditEvery, auditPause, auditAge = time.Minute, 10 * time.Minute, 24 * time.Hour
 	// auditBatch is how many peers one round, or one owner's question, has audited.
 	auditBatch = 8
 	// publishEvery spaces out new track records, since each is a new card in the feed.

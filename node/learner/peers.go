@@ -101,7 +101,9 @@ func (l *Learner) opener(ctx context.Context, p Peer) experience.Opener {
 	return func(ids []canon.CID) (openings []experience.Opening, err error) {
 		question, _ := json.Marshal(ids) // each is a valid CID from the feed
 		answer, err := l.Network.Ask(ctx, p.ID, p.card.Addrs, Service, question)
-		if err != nil {
+		if err != nil && ctx.Err() != nil {
+			return nil, fmt.Errorf("it gives no answer within %s", peerTime)
+		} else if err != nil {
 			return nil, fmt.Errorf("it does not answer: %w", err)
 		} else if len(answer) > experience.MaxSample<<10 || json.Unmarshal(answer, &openings) != nil {
 			return nil, errors.New("its answer is malformed")
@@ -150,7 +152,7 @@ func (l *Learner) Audit(ctx context.Context, ref string) (Peer, error) {
 func (l *Learner) auditSome(ctx context.Context, peers []Peer) error {
 	peers = slices.DeleteFunc(peers, func(p Peer) bool {
 		age, settled := time.Since(p.Verified.Audited), p.Verified.Through == p.Claimed.Through && p.Verified.Doubt == ""
-		return p.Standing < 0 || age < auditEvery || settled && age < auditAge
+		return p.Standing < 0 || age < auditPause || settled && age < auditAge
 	})
 	exam.Lots().Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
 	slices.SortStableFunc(peers, func(a, b Peer) int { return cmp.Compare(b.Standing, a.Standing) })

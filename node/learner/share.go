@@ -87,7 +87,9 @@ func (l *Learner) Switch(ctx context.Context, on *bool) (s Sharing, err error) {
 		return s, err
 	}
 	s.On = *cmp.Or(on, &s.On)
+	l.accounted.Store(true)
 	if err := l.account(&s); err != nil {
+		l.accounted.Store(false)
 		return s, err
 	}
 	if err := sharings.Write(l.DB, "", s); err != nil {
@@ -99,7 +101,7 @@ func (l *Learner) Switch(ctx context.Context, on *bool) (s Sharing, err error) {
 // publish renews the record of a node that shares, if it is behind.
 func (l *Learner) publish(ctx context.Context) error {
 	s, _, err := sharings.Read(l.DB, "")
-	if s.On && !l.accounted.Swap(true) {
+	if s.On && !l.accounted.Load() {
 		_, err = l.Switch(ctx, nil)
 	}
 	return err

@@ -106,6 +106,7 @@ func (r *Report) curve() (c curve) {
 	for power := from; power <= to; power++ {
 		c.Y = append(c.Y, mark{y(math.Pow(10, power)), sum(math.Pow(10, power))})
 	}
+	c.Y[0].Label = "≤ " + c.Y[0].Label
 	for quarter := range 5 {
 		n := math.Round(tasks * float64(quarter) / 4)
 		c.X = append(c.X, mark{x(n), sum(n)})

@@ -2,6 +2,7 @@
 package agents
 
 import (
+	stdjson "encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -65,7 +66,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = openai.ChatCompletionMessage{Role: "assistant", ToolCalls: []openai.ToolCall{{ID: call.Action, Type: "function", Function: function}}}
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.Write(shop.JSON(openai.ChatCompletionResponse{ID: "1", Choices: []openai.ChatCompletionChoice{{Message: reply}}}))
+	_ = stdjson.NewEncoder(w).Encode(openai.ChatCompletionResponse{ID: "1", Choices: []openai.ChatCompletionChoice{{Message: reply}}})
 }
 
 // text unwraps what the SDK makes of a tool's result.
@@ -107,7 +108,7 @@ func TestAClientIsGradedOnItsCalls(t *testing.T) {
 	agent, err := home.Register(t.Context(), "support", "")
 	require.NoError(t, err)
 
-	cmd := exec.Command(outside.Surety(t), "exam", "--json", "--dir", home.Config.Dir, "--pack", file, "--agent", "support", "--concurrency", "2", "--run", "node agent.js")
+	cmd := exec.Command(outside.Surety(t), "exam", "--json", "--dir", home.Config.Dir, "--pack", file, "--agent", "support", "--concurrency", "2", "--log-level", "debug", "--run", "node agent.js")
 	// The agent is set up for the real shop, as it would be at work.
 	cmd.Env = append(os.Environ(), "OPENAI_BASE_URL="+api.URL, "OPENAI_API_KEY=none", "SURETY_TOOLS_URL="+shopServer.URL)
 	cmd.Dir, cmd.Stderr = filepath.Dir(script), t.Output()
