@@ -16,6 +16,7 @@ import (
 	"github.com/surety-network/surety/testnet/shop"
 	"github.com/surety-network/surety/trust/evidence"
 	"github.com/surety-network/surety/trust/harm"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // A career is so many periods, each with an exam, live tickets and then advice.
@@ -110,7 +111,7 @@ func adopt(importer, teacher operator, offers []learner.Offer, world *pack.Pack)
 // career runs one agent, whose owner takes all advice, under the gateway's pricing. It returns each ticket's cost.
 func career(o operator, c *cohort, world *pack.Pack, seed uint64) (costs []float64) {
 	who, agent, live := o.enrol(fmt.Sprint("agent ", seed)), newcomer(seed), shop.New(seed)
-	terms := harm.Terms{Budget: world.Budget, Period: time.Hour, Risk: harm.DefaultRisk, Human: world.HumanCost, Fixed: map[string]float64{}}
+	terms := harm.Terms{Budget: world.Budget, Period: settings.Seconds(time.Hour), Risk: harm.DefaultRisk, Human: world.HumanCost, Fixed: map[string]float64{}}
 	for _, action := range world.Actions {
 		terms.Fixed[action] = world.Exposure(action, 0)
 	}
