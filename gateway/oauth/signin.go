@@ -119,8 +119,8 @@ func callback(state string, returned chan<- url.Values) http.HandlerFunc {
 	}
 }
 
-// openBrowser starts the program that BROWSER names, or the system's.
-func openBrowser(page string) error {
+// OpenBrowser starts the program that BROWSER names, or the system's.
+func OpenBrowser(page string) error {
 	cmd := exec.Command("xdg-open", page)
 	switch browser := os.Getenv("BROWSER"); {
 	case browser != "":

@@ -65,7 +65,7 @@ type renewal struct {
 // NewTransport wraps base. Call Close when done.
 func NewTransport(config Config, base http.RoundTripper) *Transport {
 	if config.Open == nil {
-		config.Open = openBrowser
+		config.Open = OpenBrowser
 	}
 	return &Transport{config: config, base: base, client: authClient(config), file: fileFor(config)}
 }
