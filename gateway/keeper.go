@@ -21,6 +21,8 @@ type Keeper struct {
 	Book    *pins.Book
 	// Denied, if set before the keeper serves, runs in the update in which a person denies a request.
 	Denied func(*store.Tx, approvals.Request) error
+	// Flagged, if set likewise, hears of a server's result with hidden commands before the caller can read it.
+	Flagged func(ctx context.Context, server string)
 
 	db      *store.DB
 	log     *slog.Logger

@@ -122,13 +122,14 @@ func (l *Line) Await(ctx context.Context, claim approvals.Claim) (bool, error) {
 func (l *Line) Decide(_ context.Context, word Word) error { return l.keeper.Decide(word) }
 
 // Record implements Node.
-func (l *Line) Record(_ context.Context, batch Batch) (news News, err error) {
+func (l *Line) Record(ctx context.Context, batch Batch) (news News, err error) {
 	k, t := l.keeper, l.terms.Load()
 	if t == nil {
 		return news, errDetached
 	}
+	alarms := 0
 	err = k.db.Update(func(tx *store.Tx) error {
-		now, alarms := time.Now(), 0
+		now := time.Now()
 		if fresh, err := journal.TakeBatch(tx, t.ID, t.Secret, batch.N, now); err != nil || !fresh {
 			return err
 		}
@@ -148,6 +149,9 @@ func (l *Line) Record(_ context.Context, batch Batch) (news News, err error) {
 		}
 		return err
 	})
+	if alarms > 0 && k.Flagged != nil {
+		k.Flagged(ctx, t.Server)
+	}
 	return news, err
 }
 

@@ -4,12 +4,14 @@ import "github.com/surety-network/surety/node/steward"
 
 type governParts struct {
 	Steward *steward.Steward
+	lineageParts
 }
 
 func (n *Node) openGovern() error {
 	n.Steward = steward.New(steward.Config{
 		Registry: n.Registry, Verifier: n.Verifier, Lifecycle: n.Lifecycle, Examiner: n.Examiner, Keeper: n.Keeper, Log: n.cfg.Log,
 	})
+	n.openLineage()
 	n.Keeper.AddStage("mandate", n.Steward.Governor)
 	n.Keeper.Denied = n.Steward.Governor.Denied
 	n.API.MountMandates(n.Steward)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/surety-network/surety/gateway/httpsig"
@@ -24,6 +25,7 @@ type Agent struct {
 	ID, Issuer     did.SCID
 	DID, IssuerDID string
 	Name           string
+	Ancestors      []did.SCID
 	KeyID          string // the DID URL of Key
 	Key            httpsig.Key
 	Standing       trust.Standing
@@ -110,6 +112,8 @@ func (r *Rules) Admit(server string, a Agent) (Grant, *Refusal) {
 	switch {
 	case r.Blocked(a.ID):
 		return g, Refuse(Blocked, "this gateway's operator has blocked agent %s", a.ID)
+	case slices.ContainsFunc(a.Ancestors, r.Blocked):
+		return g, Refuse(Blocked, "this gateway's operator has blocked an ancestor of the agent")
 	case r.Blocked(a.Issuer):
 		return g, Refuse(Blocked, "this gateway's operator has blocked the agent's issuer, %s", a.IssuerDID)
 	case !granted:

@@ -26,6 +26,8 @@ type Papers struct {
 	// Turn is higher for papers that were gathered later.
 	Turn  uint64
 	Agent did.SCID
+	// Root is the agent that the mandate names. Its descendants share the balances of its caps.
+	Root did.SCID
 	// Mandate is nil if it has lapsed, and then Lapse says why. The agent then takes no action.
 	Mandate *mandate.Mandate
 	Lapse   string

@@ -116,7 +116,7 @@ type charge struct {
 // charges returns the caps and, for a call that has been priced, the harm budget.
 func (h *hearing) charges() (list []charge) {
 	for _, c := range h.ruling.Caps {
-		limit := limits.Limit{Account: fmt.Sprintf("cap/%s/%s/%s", h.Agent, url.PathEscape(c.Name), c.Key), Max: c.Max, Period: c.Period}
+		limit := limits.Limit{Account: fmt.Sprintf("cap/%s/%s/%s", h.Root, url.PathEscape(c.Name), c.Key), Max: c.Max, Period: c.Period}
 		list = append(list, charge{limits.Charge{Limit: limit, Amount: c.Amount}, "the cap per " + c.Name, true, c.Spent})
 	}
 	if h.Price != nil && len(h.Findings) == 0 {

@@ -39,7 +39,7 @@ func (c Callers) Find(id did.SCID) (admit.Agent, error) {
 	}
 	return admit.Agent{
 		ID: id, DID: agent.DID, Name: agent.Name, Issuer: agent.Issuer, IssuerDID: c.Verifier.Subject(agent).Issuer,
-		KeyID: agent.KeyID, Key: agent.Key, Standing: standing,
+		KeyID: agent.KeyID, Key: agent.Key, Standing: standing, Ancestors: agent.Ancestors,
 	}, err
 }
 

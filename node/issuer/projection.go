@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/surety-network/surety/store"
@@ -111,6 +113,7 @@ func (p *projection) run(at cursor, goal feed.Mark) (cursor, error) {
 	if at.Orders != goal.Orders {
 		at.Orders, err = goal.Orders, errors.Join(err, p.noteOrders())
 	}
+	err = errors.Join(err, p.noteDescendants())
 	for agent := range p.agents {
 		err = errors.Join(err, p.project(agent))
 	}
@@ -155,6 +158,20 @@ func (p *projection) noteOrders() error {
 			p.agents[order.Agent], after = true, order.Agent
 		}
 	}
+}
+
+// noteDescendants adds those whose status follows that of an agent which was touched.
+func (p *projection) noteDescendants() error {
+	for _, agent := range slices.Collect(maps.Keys(p.agents)) {
+		beneath, err := p.Feeds.Descendants(p.Feeds.Self(), agent)
+		if err != nil {
+			return err
+		}
+		for _, r := range beneath {
+			p.agents[r.ID] = true
+		}
+	}
+	return nil
 }
 
 // project sets the bits of an agent's credentials. Those about this node's own

@@ -48,6 +48,9 @@ type Registration struct {
 	TokenHash  []byte    `json:"token_hash"`
 	Challenge  string    `json:"challenge,omitzero"`
 	Watched    bool      `json:"watched,omitzero"` // upkeep rechecks its servers
+	Tokenless  bool      `json:"tokenless,omitzero"`
+
+	hiring Hiring // of a new one
 }
 
 // Owner is how to reach an agent's owner. It stays on this node.
@@ -80,6 +83,17 @@ type Request struct {
 
 	Card      jsontext.Value `json:"card,omitzero" doc:"A signed agent card, in place of name and mcp_url. A card may also be the whole body."`
 	PublicKey jsontext.Value `json:"public_key,omitzero" doc:"The key or JWK set of an A2A card that does not carry its key."`
+
+	Hiring Hiring `json:"-"`
+}
+
+// Hiring makes a new agent the child of another.
+type Hiring struct {
+	Parent did.SCID
+	// Tokenless withholds the owner's token for good: a parent must not speak as its child's owner.
+	Tokenless bool
+	// File runs in the update that registers the child.
+	File func(*store.Tx) error
 }
 
 // Registered is the answer to a Request.
@@ -107,12 +121,12 @@ func (r *Registry) Register(ctx context.Context, req Request) (Registered, error
 	if err := r.Egress.Check(endpoint); err != nil && endpoint != "" {
 		return Registered{}, problem.Invalid("mcp_url", "%v", err)
 	}
-	return r.enrol(ctx, name, req.DIDLog, Registration{MCPURL: endpoint, Site: endpoint, Owner: req.Owner}, nil)
+	return r.enrol(ctx, name, req.DIDLog, Registration{MCPURL: endpoint, Site: endpoint, Owner: req.Owner, Tokenless: req.Hiring.Tokenless, hiring: req.Hiring}, nil)
 }
 
 // enrol stores a new agent, and its card if it has one.
 func (r *Registry) enrol(ctx context.Context, name, log string, row Registration, card *heldCard) (Registered, error) {
-	id, err := r.identity(name, log)
+	id, err := r.Identity(name, log)
 	if err != nil {
 		return Registered{}, err
 	}
@@ -122,9 +136,12 @@ func (r *Registry) enrol(ctx context.Context, name, log string, row Registration
 		if err := claim(tx, name, id.SCID); err != nil {
 			return err
 		}
-		joined := feed.Entry{Kind: feed.KindAgent, Subject: string(id.SCID), Name: name, Log: string(id.Bytes())}
+		joined := feed.Entry{Kind: feed.KindAgent, Subject: string(id.SCID), Name: name, Log: string(id.Bytes()), Parent: row.hiring.Parent}
 		claims := trust.Registration{ID: id.DID(), Name: name, KeyID: id.Current().SigningID}
 		_, err := r.Issuer.Issue(tx, id.SCID, claims, registrationValidity, joined)
+		if err == nil && row.hiring.File != nil {
+			err = row.hiring.File(tx)
+		}
 		if card != nil {
 			err = errors.Join(err, cards.Put(tx, string(id.SCID), *card))
 		}
@@ -203,7 +220,8 @@ func claim(tx *store.Tx, name string, id did.SCID) error {
 	return names.Put(tx, fold(name), id)
 }
 
-func (r *Registry) identity(name, log string) (*did.Identity, error) {
+// Identity checks a new agent's DID log or, with none, makes one from the seed that this node keeps.
+func (r *Registry) Identity(name, log string) (*did.Identity, error) {
 	home, err := r.Issuer.Identity()
 	if err != nil {
 		return nil, err
@@ -263,11 +281,16 @@ func (r *Registry) Registration(id did.SCID) (Registration, error) {
 	return row, err
 }
 
-// OwnedBy reports whether token is the owner's token of an agent.
+// OwnedBy reports whether token is the owner's token of an agent or of one of its ancestors.
 func (r *Registry) OwnedBy(id did.SCID, token string) (bool, error) {
-	row, err := r.Registration(id)
+	agent, _, err := r.Issuer.Feeds.Agent(id)
 	hash := sha256.Sum256([]byte(token))
-	return subtle.ConstantTimeCompare(hash[:], row.TokenHash) == 1, err
+	for _, id := range append([]did.SCID{id}, agent.Ancestors...) {
+		if row, err := r.Registration(id); err != nil || subtle.ConstantTimeCompare(hash[:], row.TokenHash) == 1 {
+			return err == nil, err
+		}
+	}
+	return false, err
 }
 
 // ReplaceToken gives an agent's owner a new token, in place of the old.
@@ -279,6 +302,9 @@ func (r *Registry) ReplaceToken(tx *store.Tx, id did.SCID) (string, error) {
 }
 
 func (row *Registration) newToken() string {
+	if row.Tokenless {
+		return ""
+	}
 	token := keys.NewToken("owner")
 	hash := sha256.Sum256([]byte(token))
 	row.TokenHash = hash[:]

@@ -133,7 +133,7 @@ func (r *Registry) ownerMarks(id did.SCID) (marks []string, err error) {
 	card, _, err4 := cards.Read(r.DB, string(id))
 	owner, _ := newest[trust.OwnerVerified](set)
 	for kind, value := range map[string]string{
-		"control": agent.Control.String(), "card": string(card.Card.Key), "site": origin(row.Site),
+		"family": string(agent.Root()), "control": agent.Control.String(), "card": string(card.Card.Key), "site": origin(row.Site),
 		"name": fold(row.Owner.Name), "contact": fold(row.Owner.Contact), "verified": owner.HMAC,
 	} {
 		if value != "" {

@@ -60,6 +60,9 @@ func (s *Steward) papers(ctx context.Context, id did.SCID) (*govern.Papers, erro
 	}
 	changed := s.feeds.Changed()
 	d, err := s.dossier(id, now)
+	if err == nil && d.agent.Parent() != "" {
+		d.line, err = s.Line(ctx, id)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +85,7 @@ type dossier struct {
 	agent feeds.Agent
 	home  []trust.Exhibit
 	here  []trust.Exhibit // this node's, if it is not the home
+	line  *Line           // if it is a descendant
 }
 
 func (s *Steward) dossier(id did.SCID, now time.Time) (d dossier, err error) {
@@ -96,7 +100,7 @@ func (s *Steward) dossier(id did.SCID, now time.Time) (d dossier, err error) {
 
 func (d dossier) basis() string {
 	var basis strings.Builder
-	basis.WriteString(d.agent.VersionID)
+	basis.WriteString(d.agent.VersionID + d.line.basis())
 	for _, e := range slices.Concat(d.home, d.here) {
 		fmt.Fprint(&basis, e.CID, inForce(e))
 	}
@@ -109,7 +113,7 @@ func inForce(e trust.Exhibit) bool { return e.Facts.Revoked == nil && e.Facts.Su
 func (s *Steward) gather(ctx context.Context, d dossier, now time.Time) (*govern.Papers, time.Time, error) {
 	until := now.Add(time.Hour)
 	i, err := s.newestMarked(d.agent.Issuer, d.home, kindMandate)
-	if i < 0 {
+	if err != nil || i < 0 && d.line == nil {
 		return nil, until, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
@@ -121,7 +125,10 @@ func (s *Steward) gather(ctx context.Context, d dossier, now time.Time) (*govern
 		until = now.Add(retryAfter)
 	}
 	self := s.feeds.Self()
-	p := &govern.Papers{Turn: s.turn.Add(1), Agent: d.agent.ID, Gateway: self, Home: d.agent.Issuer == self}
+	p := &govern.Papers{Turn: s.turn.Add(1), Agent: d.agent.ID, Root: d.agent.Root(), Gateway: self, Home: d.agent.Issuer == self}
+	if d.line != nil {
+		return s.inherit(p, d, now, until)
+	}
 	filed, _, err := read[mandate.Filed](d.home[i], now)
 	if err == nil {
 		p.Mandate, err = mandate.Verify(filed.Signed, d.agent.ID, d.agent.Control, now)
@@ -134,14 +141,20 @@ func (s *Steward) gather(ctx context.Context, d dossier, now time.Time) (*govern
 	if p.Mandate.Until.Before(until) {
 		until = p.Mandate.Until
 	}
+	p.Mandate = p.Mandate.Keeping(p.Mandate.Budget.Decimal, p.Mandate.Children)
+	return p, until, s.addExam(p, d, now)
+}
+
+// addExam adds the exam by which the mandate prices the agent's actions.
+func (s *Steward) addExam(p *govern.Papers, d dossier, now time.Time) (err error) {
 	if p.Mandate.Pack == "" {
-		return p, until, nil
+		return nil
 	}
 	p.Exam = d.exam(p.Mandate.Pack, now)
 	if p.Version, err = s.version(p); p.Version != p.Exam.Version || !strings.EqualFold(p.Exam.Currency, p.Mandate.Currency) {
 		p.Exam = harm.Sitting{}
 	}
-	return p, until, err
+	return err
 }
 
 // newestMarked returns the last of an issuer's exhibits whose entry follows one of a kind, or -1.

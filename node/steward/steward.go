@@ -58,6 +58,8 @@ type Steward struct {
 
 	feeds   *feeds.Feeds
 	folders *lru.Cache[did.SCID, *folder]
+	lines   *lru.Cache[did.SCID, *Line]
+	links   *lru.Cache[did.SCID, link]
 	turn    atomic.Uint64
 	telling atomic.Bool
 	rates   sync.Map // each agent's canaries per second
@@ -67,6 +69,8 @@ type Steward struct {
 func New(cfg Config) *Steward {
 	s := &Steward{Config: cfg, feeds: cfg.Registry.Issuer.Feeds}
 	s.folders, _ = lru.New[did.SCID, *folder](cachedPapers) // it fails only on a size below 1
+	s.lines, _ = lru.New[did.SCID, *Line](cachedPapers)
+	s.links, _ = lru.New[did.SCID, link](cachedPapers)
 	s.Governor = govern.New(cfg.Registry.DB, cfg.Keeper.Journal, s.papers)
 	return s
 }
@@ -95,6 +99,9 @@ type Filed struct {
 
 // File puts a mandate in force for one of this node's agents, in place of any earlier one.
 func (s *Steward) File(ctx context.Context, agent feeds.Agent, req Request) (out Filed, err error) {
+	if agent.Parent() != "" {
+		return out, problem.New(http.StatusConflict, "a descendant acts under the mandate of its root, %s", agent.Root())
+	}
 	if (req.Signed == nil) == (req.Terms == nil) {
 		return out, problem.Invalid("signed", "give either the signed mandate or its terms")
 	}

@@ -55,7 +55,7 @@ func New(policy trust.Policy, db *store.DB, f *feeds.Feeds, network *p2p.Network
 func (v *Verifier) Standing(id did.SCID) (feeds.Agent, trust.Standing, error) {
 	agent, facts, err := v.feeds.Agent(id)
 	if err == nil {
-		err = v.complete(&facts, v.Policy, agent.Issuer, id)
+		err = v.complete(&facts, v.Policy, agent.Issuer, append([]did.SCID{id}, agent.Ancestors...)...)
 	}
 	return agent, v.Policy.Standing(facts, time.Now()), err
 }
@@ -70,11 +70,11 @@ func (v *Verifier) Subject(agent feeds.Agent) trust.Subject {
 }
 
 // complete adds to an issuer's word what the policy's warners and witnesses say.
-func (v *Verifier) complete(facts *trust.Facts, p trust.Policy, issuer, agent did.SCID) (err error) {
+func (v *Verifier) complete(facts *trust.Facts, p trust.Policy, issuer did.SCID, agents ...did.SCID) (err error) {
 	if p.Witnesses.Required > 0 {
 		facts.Witnessed = v.witnessTimes(p, issuer)
 	}
-	facts.Warnings, err = v.feeds.Warnings(trust.SCIDs(p.WarningsFrom), agent, issuer)
+	facts.Warnings, err = v.feeds.Warnings(trust.SCIDs(p.WarningsFrom), append(agents, issuer)...)
 	return err
 }
 
@@ -170,7 +170,7 @@ func (v *Verifier) gather(ctx context.Context, id did.SCID, p trust.Policy, othe
 	}
 	// Read last: peers may have brought a revocation or a fork meanwhile.
 	if g.agent, g.Facts, err = v.feeds.Agent(id); err == nil {
-		err = v.complete(&g.Facts, p, agent.Issuer, id)
+		err = v.complete(&g.Facts, p, agent.Issuer, append([]did.SCID{id}, agent.Ancestors...)...)
 	}
 	return g, err
 }

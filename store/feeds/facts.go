@@ -12,6 +12,7 @@ import (
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/feed"
 	"github.com/surety-network/surety/trust/proof"
+	"github.com/surety-network/surety/trust/supervision"
 )
 
 // Agent is an agent as its home node's feed records it. Its own DID log names
@@ -26,6 +27,9 @@ type Agent struct {
 	Control   proof.PublicKey `json:"control"`
 	VersionID string          `json:"version_id"`
 	Index     uint64          `json:"index"` // of the entry with its newest DID log
+	// Ancestors, nearest first, and Supervision are set for an agent that another hired.
+	Ancestors   []did.SCID  `json:"ancestors,omitempty"`
+	Supervision Supervision `json:"supervision,omitzero"`
 }
 
 // logged is a credential's place in its issuer's feed.
@@ -37,7 +41,22 @@ type logged struct {
 
 // Agent returns an agent of any issuer with the facts on its status. Unless
 // those say Listed, only ID is sure to be set. It reads local state alone.
+// Whatever revokes or suspends an agent does the same to its descendants.
 func (f *Feeds) Agent(id did.SCID) (Agent, trust.Facts, error) {
+	agent, facts, err := f.alone(id)
+	for _, ancestor := range agent.Ancestors {
+		if err != nil || facts.Revoked != nil {
+			break
+		}
+		var above trust.Facts
+		_, above, err = f.alone(ancestor)
+		inherit(&facts, ancestor, above)
+	}
+	return agent, facts, err
+}
+
+// alone is Agent, whatever has become of its ancestors.
+func (f *Feeds) alone(id did.SCID) (Agent, trust.Facts, error) {
 	agent := Agent{ID: id}
 	at, found, err := homes.Read(f.db, string(id))
 	if !found {
@@ -51,6 +70,9 @@ func (f *Feeds) Agent(id did.SCID) (Agent, trust.Facts, error) {
 		}
 		if facts.Listed = found; found {
 			agent = held
+		}
+		if s := agent.Supervision; s.State == supervision.Quarantined {
+			facts.Suspended = &trust.Notice{By: "issuer", Time: s.Since, Reason: "quarantined: " + s.Reason}
 		}
 		order, _, err := currentOrder(tx, rec, id)
 		if order.Action == feed.End && facts.Revoked == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/feed"
 	"github.com/surety-network/surety/trust/merkle"
+	"github.com/surety-network/surety/trust/supervision"
 )
 
 // entry is a feed entry on its way into the index. One that is malformed or
@@ -97,6 +98,8 @@ func (e *entry) apply(tx *store.Tx, rec *record) error {
 		rec.Card, rec.CardIndex, rec.HasCard = e.CID, e.index, false
 	case feed.KindAgent:
 		return e.applyAgent(tx, rec)
+	case feed.KindSupervise:
+		return e.applySupervision(tx, rec)
 	case feed.KindOrder:
 		return logOrder(tx, rec, e.order)
 	}
@@ -115,7 +118,7 @@ func (e *entry) applySuspension(tx *store.Tx, key string) error {
 	return suspensions.Put(tx, key, suspension{Notice: e.notice(), Index: e.index})
 }
 
-// applyAgent keeps the first name and the first branch of the DID log that it sees.
+// applyAgent keeps the first name, the first parent and the first branch of the DID log that it sees.
 func (e *entry) applyAgent(tx *store.Tx, rec *record) error {
 	key := rec.Copy.key(e.Subject)
 	held, found, err := agents.Get(tx, key)
@@ -129,7 +132,16 @@ func (e *entry) applyAgent(tx *store.Tx, rec *record) error {
 		VersionID: e.agent.Latest().ID, Index: e.index,
 	}
 	if found {
-		agent.Name = held.Name
+		agent.Name, agent.Ancestors, agent.Supervision = held.Name, held.Ancestors, held.Supervision
+	} else if e.Parent != "" {
+		parent, listed, err := agents.Get(tx, rec.Copy.key(string(e.Parent)))
+		if !listed || len(parent.Ancestors) >= supervision.MaxDepth {
+			return err
+		}
+		agent.Ancestors, agent.Supervision.State = append([]did.SCID{parent.ID}, parent.Ancestors...), supervision.Trusted
+		if err := fileKin(tx, rec, agent); err != nil {
+			return err
+		}
 	}
 	if found && held.Control != agent.Control {
 		err = dropLooseOrder(tx, rec, agent.ID)

@@ -27,6 +27,7 @@ const (
 	suspensions = store.Table[suspension]("feed-suspended")   // in its Copy
 	warnings    = store.Table[trust.Notice]("feed-warned")    // in its Copy
 	agents      = store.Table[Agent]("feed-agent")            // in its Copy
+	kin         = store.Table[Relative]("feed-kin")           // in its Copy, by kinPrefix and then descendant
 	credentials = store.Table[logged]("feed-credential")      // in its Copy, then by CID
 	orders      = store.Table[feed.SignedOrder]("feed-order") // in its Copy or, while the feed lacks it, its Rank
 )

@@ -1,5 +1,12 @@
 package scenario
 
-import "github.com/surety-network/surety/testnet"
+import (
+	"github.com/surety-network/surety/testnet"
+	"github.com/surety-network/surety/testnet/kin"
+)
 
-func delegationScenarios() []testnet.Scenario { return nil }
+func delegationScenarios() []testnet.Scenario {
+	return []testnet.Scenario{
+		{Name: "descendants", Summary: "A child turns bad, is quarantined everywhere, and earns its way back", Script: kin.Descendants},
+	}
+}

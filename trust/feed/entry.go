@@ -11,6 +11,7 @@ import (
 
 	"github.com/surety-network/surety/trust/canon"
 	"github.com/surety-network/surety/trust/did"
+	"github.com/surety-network/surety/trust/supervision"
 )
 
 // Kind says what an entry records.
@@ -19,7 +20,7 @@ type Kind string
 // The kinds of entry. Readers keep, and otherwise pass over, any other.
 const (
 	KindKey        Kind = "key"        // Log: the node's DID log after a rotation
-	KindAgent      Kind = "agent"      // Subject, Name, Log: an agent joins or rotates
+	KindAgent      Kind = "agent"      // Subject, Name, Log, Parent: an agent joins or rotates
 	KindCredential Kind = "credential" // Subject, CID, Until
 	KindCard       Kind = "card"       // CID of the node's card, or none to leave
 	KindRevoke     Kind = "revoke"     // Subject, Reason; final
@@ -28,6 +29,7 @@ const (
 	KindWarn       Kind = "warn"       // Subject, Reason: about any node's agent, or a node
 	KindUnwarn     Kind = "unwarn"     // Subject
 	KindOrder      Kind = "order"      // Subject, Order: the owner's word, copied
+	KindSupervise  Kind = "supervise"  // Subject, State, Reason: about a descendant
 	KindJournal    Kind = "journal"    // CID of the salted journal checkpoint
 	KindAssignment Kind = "assignment" // CID: the salted hash of a trial's assignment
 	KindOutcome    Kind = "outcome"    // CID: the salted hash of its outcome
@@ -45,6 +47,9 @@ type Entry struct {
 	Name    string    `json:"name,omitzero"`
 	Log     string    `json:"log,omitzero"`
 	Order   string    `json:"order,omitzero"`
+	// Parent is the agent of the same feed that hired this one. It counts on an agent's first entry.
+	Parent did.SCID          `json:"parent,omitzero"`
+	State  supervision.State `json:"state,omitzero"`
 }
 
 // Marshal returns the entry's bytes.
@@ -82,6 +87,8 @@ func (e Entry) check() error {
 	switch e.Kind {
 	case KindAgent, KindOrder, KindWarn, KindUnwarn:
 		valid = did.SCID(e.Subject).Valid()
+	case KindSupervise:
+		valid = did.SCID(e.Subject).Valid() && e.State.Valid()
 	case KindCredential:
 		valid = did.SCID(e.Subject).Valid() && e.CID != ""
 	case KindRevoke, KindSuspend, KindReinstate:

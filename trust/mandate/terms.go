@@ -44,6 +44,10 @@ type Terms struct {
 
 	Facts map[string]Fact `json:"facts,omitempty"`
 	Tools map[string]Tool `json:"tools"`
+
+	// Children, if set, lets the agent hire others, who then act under these terms too.
+	Children    *Children   `json:"children,omitzero"`
+	Supervision Supervision `json:"supervision,omitzero"`
 }
 
 // Fact is a read that the gateway makes itself, when an expression names it.
@@ -210,7 +214,7 @@ func (t *Terms) check() error {
 		}
 		exposures[action] = tool.Exposure
 	}
-	return nil
+	return t.checkFamily()
 }
 
 func (t *Terms) checkTool(tool Tool) error {

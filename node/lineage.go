@@ -1,0 +1,17 @@
+package node
+
+import "github.com/surety-network/surety/node/family"
+
+type lineageParts struct {
+	Family *family.Family
+}
+
+// openLineage comes before the mandate's stage, which would otherwise refuse a call out of scope unseen.
+func (n *Node) openLineage() {
+	n.Family = &family.Family{Steward: n.Steward}
+	n.Keeper.AddStage(family.StageName, n.Family)
+	n.Keeper.Flagged = n.Family.Flagged
+	n.Learner.Children = n.Family.Staff
+	n.API.MountFamilies(n.Family)
+	n.parts = append(n.parts, n.Family.Run)
+}
