@@ -20,12 +20,10 @@ type Client struct {
 
 // Info is what a server says of itself.
 type Info struct {
-	Version       string // the protocol revision in use
-	Name          string
-	ServerVersion string
-	Instructions  string
-	ServerInfo    jsontext.Value
-	Capabilities  jsontext.Value
+	Version      string // the protocol revision in use
+	Name         string
+	Instructions string
+	Capabilities jsontext.Value
 }
 
 const (
@@ -76,12 +74,10 @@ func (c *Client) greet(ctx context.Context) error {
 
 func (c *Client) describe(version string, result, serverInfo jsontext.Value) {
 	c.Info = Info{
-		Version:       version,
-		Name:          mcp.Text(mcp.Get(serverInfo, "name")),
-		ServerVersion: mcp.Text(mcp.Get(serverInfo, "version")),
-		Instructions:  mcp.Text(mcp.Get(result, "instructions")),
-		ServerInfo:    serverInfo,
-		Capabilities:  mcp.Get(result, "capabilities"),
+		Version:      version,
+		Name:         mcp.Text(mcp.Get(serverInfo, "name")),
+		Instructions: mcp.Text(mcp.Get(result, "instructions")),
+		Capabilities: mcp.Get(result, "capabilities"),
 	}
 }
 

@@ -75,7 +75,7 @@ func TestClientListsAndCalls(t *testing.T) {
 			c, err := upstream.Connect(t.Context(), tc.server)
 			require.NoError(t, err)
 			defer c.Close()
-			require.Equal(t, []string{tc.version, "paged", "7", "Be kind."}, []string{c.Info.Version, c.Info.Name, c.Info.ServerVersion, c.Info.Instructions})
+			require.Equal(t, []string{tc.version, "paged", "Be kind."}, []string{c.Info.Version, c.Info.Name, c.Info.Instructions})
 
 			tools, err := c.Tools(t.Context())
 			require.NoError(t, err)
