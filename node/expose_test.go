@@ -5,12 +5,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 	"time"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/surety-network/surety/gateway"
 	"github.com/surety-network/surety/gateway/admit"
 	"github.com/surety-network/surety/gateway/expose"
 	"github.com/surety-network/surety/gateway/httpsig"
@@ -180,6 +183,59 @@ func TestCutOffEndsStreamsAndApprovals(t *testing.T) {
 	require.Zero(t, site.ran.Load())
 }
 
+func TestCutOffEndsAllowances(t *testing.T) {
+	t.Parallel()
+	site, n := newToolSite(t), startNetwork(t, 1)[0]
+	bot, url := enrol(t, n, "bot"), exposeSite(t, n, site)
+	allow := func(tool string) { grant(t, n, admit.Grant{Server: "shop", Agent: "bot", Tools: []string{tool}}) }
+	queue := func() gateway.Queue {
+		q, err := n.Local.Keeper.Queue()
+		require.NoError(t, err)
+		return q
+	}
+	for _, cut := range []func(){
+		func() { allow("get_order") },
+		func() { admin[admit.Block](t, n, "/v1/admin/blocks", admit.Block{Subject: bot.DID}) },
+	} {
+		allow(admit.Everything)
+		session, payment := mustDialAs(t, bot, url), make(chan error, 1)
+		go func() { payment <- use(t.Context(), session, "refund") }()
+		soon(t, func() bool { return len(queue().Requests) == 1 })
+		require.NoError(t, n.Local.Keeper.Decide(gateway.Word{ID: queue().Requests[0].ID, Verdict: gateway.Approve, Always: true}))
+		require.NoError(t, <-payment)
+
+		allow(admit.Everything)
+		require.Len(t, queue().Allowances, 1, "a change that shuts nobody out ends nothing")
+		cut()
+		require.Empty(t, queue().Allowances)
+	}
+}
+
+func TestCallersLearnNeitherCredentialsNorAddresses(t *testing.T) {
+	t.Parallel()
+	site, n := newToolSite(t), startNetwork(t, 1)[0]
+	var expired atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if expired.Load() {
+			http.Error(w, "invalid key: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+			return
+		}
+		sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return site.Server }, &sdk.StreamableHTTPOptions{Stateless: true}).ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	bot, url := enrol(t, n, "bot"), exposeSite(t, n, &toolSite{URL: front.URL})
+	grant(t, n, admit.Grant{Server: "shop", Agent: "bot", Tools: []string{"get_order"}})
+
+	expired.Store(true)
+	refused := greet(t, bot, url).Body
+	require.Contains(t, refused, "refused the gateway's own credentials")
+	require.NotContains(t, refused, "secret")
+	front.Close()
+	failed := greet(t, bot, url).Body
+	require.Contains(t, failed, "unreachable")
+	require.NotContains(t, failed, front.Listener.Addr().String())
+}
+
 func TestRotationEndsTheOldKeysStreams(t *testing.T) {
 	t.Parallel()
 	site, n := newToolSite(t), startNetwork(t, 1)[0]
@@ -246,7 +302,10 @@ func TestReputationCountsOnlyOthersCalls(t *testing.T) {
 		require.Equal(t, i == 0, use(t.Context(), session, "get_order") != nil)
 	}
 	var r trust.Reputation
-	soon(t, func() bool { r = earn[registry.Reputed](t, n, shop.ID, "reputation", nil).Reputation; return r.Calls == 20 })
+	soon(t, func() bool {
+		r = earn[registry.Reputed](t, n, shop.ID, "reputation", nil).Reputation
+		return r.Calls == 20
+	})
 	require.EqualValues(t, 1, r.Errors)
 	require.True(t, r.Uncounted >= 4 && r.P50 > 0 && r.P95 >= r.P50, r)
 
@@ -268,7 +327,9 @@ func TestSilentChangeOfToolsSuspendsTheScanEverywhere(t *testing.T) {
 	url := grant(t, a, admit.Grant{Server: "shop", Issuer: a.DID, Tools: []string{admit.Everything}})
 	scanIs := func(status trust.Status) {
 		t.Helper()
-		soon(t, func() bool { return attested(judged(t, b, shop.ID, testnet.Trusting(a)).Verdict, trust.TypeScan).Status == status })
+		soon(t, func() bool {
+			return attested(judged(t, b, shop.ID, testnet.Trusting(a)).Verdict, trust.TypeScan).Status == status
+		})
 	}
 	require.NoError(t, use(t.Context(), mustDialAs(t, caller, url), "get_order"))
 	scanIs(trust.Good)

@@ -47,6 +47,8 @@ call it before "surety allow". With no arguments, list the servers.`,
 				return a.showGateway(ctx, a.printServers)
 			case len(args) == 0 || cmd.ArgsLenAtDash() == 0:
 				return errors.New("give the server a NAME first")
+			case len(args) > 1 && e.URL != "":
+				return errors.New("name one server: either a command after --, or --url URL")
 			case e.remove:
 				return a.removeRule(ctx, "The server is gone, with its credentials and grants.", "servers", args[0])
 			default:
@@ -226,7 +228,7 @@ func (a *app) blockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "block [AGENT|NODE]", Short: "Cut an agent or a whole issuer off from this gateway at once", Args: cobra.MaximumNArgs(1),
 		Long: `Cut an agent, or every agent of an issuer, off from this node's gateway, whatever
-is granted. Its open streams end and its waiting approvals are withdrawn. No other
+is granted. Its open streams, waiting approvals and allowances end. No other
 node hears of it. With no arguments, list the blocks.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {

@@ -128,6 +128,7 @@ func (g *Gateway) newLane(at route, p *pass) (l *lane, err error) {
 	_, way.MaxSessions = p.room()
 	if s := p.exposed; s != nil {
 		way.Server, guard.Places = s.upstream(), gateway.NewPlaces(s.Command, g.cfg.Dir, s.Policy)
+		way.Server.Client = discreetClient(log.With("server", at.server))
 		guard.Policy, err = s.policy()
 	} else {
 		way.Server, guard.Policy = p.hosted.Upstream, policy.Fixed(policy.Default())

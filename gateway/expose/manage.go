@@ -13,6 +13,7 @@ import (
 	"github.com/surety-network/surety/gateway/approvals"
 	"github.com/surety-network/surety/gateway/pins"
 	"github.com/surety-network/surety/store"
+	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/scan"
 )
@@ -155,7 +156,7 @@ func (g *Gateway) Unblock(ctx context.Context, subject did.SCID) error {
 }
 
 // edit makes a change, and returns once whoever it shuts out has no stream,
-// process or waiting approval left.
+// process, waiting approval or allowance left.
 func (g *Gateway) edit(ctx context.Context, change func() error) error {
 	g.editing.Lock()
 	err := change()
@@ -181,21 +182,42 @@ func (g *Gateway) edit(ctx context.Context, change func() error) error {
 }
 
 // withdrawOrphans closes the requests for approval of callers that are shut out
-// of a server, which is one that is served or one that was just removed.
+// of a server, which is one that is served or one that was just removed. It also
+// ends their allowances, so that none comes back to life with a later grant.
 func (g *Gateway) withdrawOrphans(removed ...string) error {
 	queue, err := g.cfg.Keeper.Queue()
-	for _, r := range queue.Requests {
-		caller, unknown := g.find(did.SCID(r.Caller))
-		if unknown != nil || !g.serves(r.Server) && !slices.Contains(removed, r.Server) {
-			continue // a local gate's
-		}
-		if _, refusal := g.entitled(r.Server, caller); refusal == nil {
-			continue
-		}
-		failed := g.cfg.Keeper.Decide(gateway.Word{ID: r.ID, Verdict: gateway.Withdraw, Via: "the caller was cut off"})
+	decide := func(id string, verdict gateway.Verdict) {
+		failed := g.cfg.Keeper.Decide(gateway.Word{ID: id, Verdict: verdict, Via: "the caller was cut off"})
 		if !errors.Is(failed, approvals.ErrNotFound) {
 			err = errors.Join(err, failed)
 		}
 	}
+	for _, r := range queue.Requests {
+		if g.shutOut(r.Subject, removed) != "" {
+			decide(r.ID, gateway.Withdraw)
+		}
+	}
+	for _, a := range queue.Allowances {
+		// A status that may pass, such as stale, leaves the operator's word as it was.
+		if cause := g.shutOut(a.Subject, removed); cause == admit.Blocked || cause == admit.NotTrusted || cause == admit.Cause(trust.Revoked) {
+			decide(a.ID, gateway.Deny)
+		}
+	}
 	return err
+}
+
+// shutOut says why a remote caller may not use a tool, or returns "".
+func (g *Gateway) shutOut(s approvals.Subject, removed []string) admit.Cause {
+	caller, unknown := g.find(did.SCID(s.Caller))
+	if unknown != nil || !g.serves(s.Server) && !slices.Contains(removed, s.Server) {
+		return "" // a local gate's
+	}
+	grant, refusal := g.entitled(s.Server, caller)
+	switch {
+	case refusal != nil:
+		return refusal.Cause
+	case !grant.All() && !slices.Contains(grant.Tools, s.Tool):
+		return admit.NotTrusted
+	}
+	return ""
 }
