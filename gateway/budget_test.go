@@ -188,6 +188,9 @@ func TestRunningTheOwnersCommandsAsks(t *testing.T) {
 	g := n.gate(s, hasty+"tools: {run_command: {class: execute}}")
 	g.fails("run_command", args{"line": "cd /; surety --json approvals approve abc"}, "Surety's own commands")
 	g.fails("run_command", args{"argv": []string{"/usr/bin/surety", "tools", "accept", "shell"}}, "Surety's own commands")
+	for _, line := range []string{"surety backup /tmp/keys.tar", "surety block Qm --remove", "surety outcome abc ok"} {
+		g.fails("run_command", args{"line": line}, "Surety's own commands")
+	}
 	g.passes("run_command", args{"line": "grep surety README.md"})
 }
 

@@ -29,6 +29,8 @@ type Node interface {
 	Offer(ctx context.Context, listing pins.Listing) (News, error)
 	// Admit decides on a call. One that it allows is reserved and journalled durably.
 	Admit(ctx context.Context, call Call) (Answer, error)
+	// Stopped says why the guard's agent may not call, or returns "".
+	Stopped(ctx context.Context) (string, error)
 	// Await returns true once a held or running call is worth another Admit, or false after a while.
 	Await(ctx context.Context, claim approvals.Claim) (bool, error)
 	// Decide passes on a person's word, or the withdrawal of a call.

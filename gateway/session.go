@@ -67,15 +67,49 @@ func (s *session) fetch(c *relay.Call) relay.Decision {
 	case m.Method == mcp.MethodReadResource && s.Places.named(mcp.Encode(m.Name)):
 		o = objection{check: checkDataFolder, reason: "it lies in Surety's data folder"}
 	}
-	if o.check != "" {
-		s.note(&journal.Entry{Time: time.Now(), Event: journal.Call, Tool: m.Method, Decision: journal.Refused, Check: o.check, Reason: o.reason})
-		return relay.Answer(mcp.NewError(m.ID, mcp.CodeInvalidParams, s.refusalText(o.reason)))
+	switch {
+	case o.check != "":
+		return s.refuseFetch(m, o)
+	case m.Method != mcp.MethodReadResource && m.Method != mcp.MethodGetPrompt:
+		return relay.Pass()
+	case !t.party().ownAgent() || t.policy.Observe:
+		return s.passFetch(c)
 	}
-	if m.Method == mcp.MethodReadResource || m.Method == mcp.MethodGetPrompt {
-		q := newInquiry(t, Call{ID: s.newCallID(), Tool: Tool{Name: m.Method, Class: scan.Read}, Arguments: m.Params}, s.server.Load(), time.Now())
-		c.State = &ticket{inquiry: q}
-	}
+	return relay.Hold(func(ctx context.Context) relay.Decision {
+		if o := s.standing(ctx); o != nil {
+			return s.refuseFetch(m, *o)
+		}
+		return s.passFetch(c)
+	})
+}
+
+func (s *session) refuseFetch(m *mcp.Message, o objection) relay.Decision {
+	s.note(&journal.Entry{Time: time.Now(), Event: journal.Call, Tool: m.Method, Decision: journal.Refused, Check: o.check, Reason: o.reason})
+	return relay.Answer(mcp.NewError(m.ID, mcp.CodeInvalidParams, s.refusalText(o.reason)))
+}
+
+// passFetch lets a request for a resource or a prompt through, to be journalled as a read.
+func (s *session) passFetch(c *relay.Call) relay.Decision {
+	call := Call{ID: s.newCallID(), Tool: Tool{Name: c.Request.Method, Class: scan.Read}, Arguments: c.Request.Params}
+	c.State = &ticket{inquiry: newInquiry(s.current(), call, s.server.Load(), time.Now())}
 	return relay.Pass()
+}
+
+// standing asks the node whether the wrapper's agent has been stopped, and fails closed.
+func (g *Guard) standing(ctx context.Context) *objection {
+	ctx, cancel := context.WithTimeout(ctx, nodeTimeout)
+	defer cancel()
+	reason, err := "", g.attach(ctx)
+	if err == nil {
+		reason, err = g.Node.Stopped(ctx)
+	}
+	switch {
+	case err != nil:
+		return &objection{check: checkNode, reason: fmt.Sprintf("the node could not tell the agent's status (%v). Try again", err)}
+	case reason != "":
+		return &objection{check: checkCaller, reason: reason}
+	}
+	return nil
 }
 
 // grantless reports whether a request serves a caller's own tool calls and nothing else.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -39,6 +40,9 @@ type Party struct {
 	Onward bool
 	Policy *policy.Policy
 }
+
+// ownAgent reports whether the caller is an agent whose status no gateway's door has checked.
+func (p Party) ownAgent() bool { return p.Caller.ID != "" && !p.Remote && !p.Onward }
 
 // Reads is a set of read tools.
 type Reads struct {
@@ -203,7 +207,7 @@ func (q *inquiry) stages() {
 type Standing func(agentID string) (string, error)
 
 // Reads implements Stage.
-func (Standing) Reads(p Party) Reads { return Reads{All: p.Caller.ID != "" && !p.Remote && !p.Onward} }
+func (Standing) Reads(p Party) Reads { return Reads{All: p.ownAgent()} }
 
 // Check implements Stage.
 func (s Standing) Check(c *Case) error {
@@ -219,3 +223,17 @@ func (s Standing) Check(c *Case) error {
 
 // Settle implements Stage.
 func (Standing) Settle(*store.Tx, Ending) error { return nil }
+
+// Stopped implements Node.
+func (l *Line) Stopped(context.Context) (string, error) {
+	t := l.terms.Load()
+	if t == nil {
+		return "", errDetached
+	}
+	for _, s := range l.keeper.stages {
+		if standing, ok := s.Stage.(Standing); ok && t.party().ownAgent() {
+			return standing(t.Caller.ID)
+		}
+	}
+	return "", nil
+}

@@ -1,11 +1,13 @@
 package gateway_test
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
@@ -91,13 +93,22 @@ func TestAStageServesCallsThatNeverReachTheServer(t *testing.T) {
 
 func TestAStoppedAgentCannotEvenRead(t *testing.T) {
 	var revoked atomic.Bool
-	_, _, g := staged(t, gateway.Standing(func(id string) (string, error) {
+	_, s, g := staged(t, gateway.Standing(func(id string) (string, error) {
 		if revoked.Load() {
 			return id + " is revoked", nil
 		}
 		return "", nil
 	}))
+	s.AddResource(&sdk.Resource{URI: "note:1", Name: "note"}, func(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+		return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{Text: "payroll"}}}, nil
+	})
+	resource := func() error {
+		_, err := g.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: "note:1"})
+		return err
+	}
 	g.passes("read_note", nil)
+	require.NoError(t, resource())
 	revoked.Store(true)
 	g.fails("read_note", nil, "bot is revoked")
+	require.ErrorContains(t, resource(), "bot is revoked")
 }

@@ -18,8 +18,7 @@ import (
 )
 
 // Dialer sends the GET of Path, with these headers, that opens a link. It supplies
-// the node's address
-// and the owner's credentials, and may first start a node.
+// the node's address and the owner's credentials, and may first start a node.
 type Dialer func(context.Context, http.Header) (*http.Response, error)
 
 // Client is a gateway.Node in another process. It connects when it is first
@@ -139,6 +138,11 @@ func (c *Client) Attach(ctx context.Context, run gateway.Run) (gateway.News, err
 // Offer implements gateway.Node.
 func (c *Client) Offer(ctx context.Context, listing pins.Listing) (gateway.News, error) {
 	return call[gateway.News](ctx, c, "Offer", listing)
+}
+
+// Stopped implements gateway.Node.
+func (c *Client) Stopped(ctx context.Context) (string, error) {
+	return call[string](ctx, c, "Stopped", true)
 }
 
 // Await implements gateway.Node.

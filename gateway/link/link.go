@@ -103,6 +103,11 @@ func (m *methods) Admit(calls []gateway.Call, rulings *[]gateway.Ruling) error {
 	return nil
 }
 
+func (m *methods) Stopped(_ bool, reason *string) (err error) {
+	*reason, err = m.node.Stopped(m.ctx)
+	return err
+}
+
 func (m *methods) Await(claim approvals.Claim, moved *bool) (err error) {
 	*moved, err = m.node.Await(m.ctx, claim)
 	return err
