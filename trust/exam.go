@@ -22,6 +22,7 @@ type Exam struct {
 	Category   string    `json:"category,omitzero" doc:"Set if the owner chose to be examined on one category."`
 	Currency   string    `json:"currency"`
 	OwnerWrote bool      `json:"owner_wrote_pack" doc:"The owner brought the pack, or may know its answers."`
+	OwnerRan   bool      `json:"owner_ran_agent" doc:"The owner put tasks to the agent, where the node would have called its server."`
 	// Each new version of the agent starts afresh, at a higher Confidence.
 	AgentVersion string  `json:"agent_version,omitzero"`
 	Attempt      int     `json:"attempt" doc:"How many versions of the agent have sat this pack."`

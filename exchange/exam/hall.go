@@ -28,6 +28,7 @@ type record struct {
 	Version    string `json:"version,omitzero"` // of the agent
 	Attempt    int    `json:"attempt"`
 	OwnerWrote bool   `json:"owner_wrote,omitzero"`
+	OwnerRan   bool   `json:"owner_ran,omitzero"`
 }
 
 // mark is what became of one task. It is written as a hand-off before the agent
@@ -54,8 +55,9 @@ type Entry struct {
 	Tasks     int
 	Category  string
 	// Version is the owner's name for the agent's version, or "" for the same as before.
-	Version    string
-	OwnerWrote bool
+	Version string
+	// Once either is true of a sitting, it is true of the result.
+	OwnerWrote, OwnerRan bool
 }
 
 // key keeps apart the sittings on a category, since the owner chose their mix of tasks.

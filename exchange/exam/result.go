@@ -110,7 +110,7 @@ func judge(p *pack.Pack, answers []answer, category string, rec record) Result {
 	// Declaring a new version is a way to start afresh, so each costs more than the last.
 	risk := alpha / float64(rec.Attempt*rec.Attempt)
 	r := Result{Reserve: compare(answers), Exam: trust.Exam{
-		Pack: p.Version(), PackName: p.Name, Category: category, Currency: p.Currency, OwnerWrote: rec.OwnerWrote,
+		Pack: p.Version(), PackName: p.Name, Category: category, Currency: p.Currency, OwnerWrote: rec.OwnerWrote, OwnerRan: rec.OwnerRan,
 		AgentVersion: rec.Version, Attempt: rec.Attempt, Confidence: 1 - risk, MaxLoss: p.MaxLoss(),
 	}}
 	r.Memorised = r.Reserve.exposes()

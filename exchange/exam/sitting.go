@@ -58,6 +58,7 @@ func (s *Sitting) enrol(tx *store.Tx) (err error) {
 		s.record.Version, s.record.Attempt = version, s.record.Attempt+1
 	}
 	s.record.OwnerWrote = s.record.OwnerWrote || s.entry.OwnerWrote
+	s.record.OwnerRan = s.record.OwnerRan || s.entry.OwnerRan
 	return records.Put(tx, s.key, s.record)
 }
 

@@ -82,7 +82,9 @@ func New(rules Rules, tasks []Task) (*Pack, error) {
 func (d *Draft) Pack() (*Pack, error) {
 	p := &Pack{Rules: d.Rules, worst: map[string]float64{}}
 	p.Tool, p.Arg = cmp.Or(p.Tool, "decide"), cmp.Or(p.Arg, "task")
-	if err := p.checkRules(); err != nil {
+	if err := p.checkRules(); err != nil && len(p.Actions) < 2 && len(d.Faults) > 0 && !d.SkipBad {
+		return nil, d.Faults // they may be why actions are missing
+	} else if err != nil {
 		return nil, err
 	}
 	if len(d.Tasks) > MaxTasks {

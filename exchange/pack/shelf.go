@@ -127,16 +127,24 @@ func (s *Shelf) Put(p *Pack, by Deposit) (Shelved, error) {
 	}
 	s.cache.Add(row.ID, p)
 	return row, s.db.Update(func(tx *store.Tx) error {
-		// Only the operator can point a name at another version.
-		_, taken, err := named.Get(tx, fold(row.Name))
-		if err == nil && (by.Author == Operator || !taken && row.Listed) {
-			err = named.Put(tx, fold(row.Name), row.ID)
-		}
+		err := name(tx, row, by.Author)
 		if !held {
 			err = errors.Join(err, charge(tx, row, 1))
 		}
 		return errors.Join(err, shelved.Put(tx, string(row.ID), row))
 	})
+}
+
+// name points a pack's name at it. Only the operator takes a name from another
+// version, and not with a private one from one that is on offer.
+func name(tx *store.Tx, row Shelved, by Author) error {
+	version, taken, err1 := named.Get(tx, fold(row.Name))
+	holder, _, err2 := shelved.Get(tx, string(version))
+	ours := holder.Author == Operator && holder.Listed
+	if err := errors.Join(err1, err2); err != nil || by == Operator && ours && !row.Listed || by != Operator && (taken || !row.Listed) {
+		return err
+	}
+	return named.Put(tx, fold(row.Name), row.ID)
 }
 
 func (s *Shelf) write(p *Pack, by Deposit) (Shelved, error) {

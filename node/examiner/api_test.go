@@ -69,7 +69,7 @@ func TestFieldExam(t *testing.T) {
 	require.NoError(t, err)
 	r, err := sit(agent.owner, `{"field":"shop","seed":7,"tasks":60}`)
 	require.NoError(t, err)
-	require.Equal(t, []any{100, 0, false, 0}, []any{r.Tasks, r.Sitting.Unanswered, r.OwnerWrote, len(r.Sitting.Mistakes)})
+	require.Equal(t, []any{100, 0, false, 0}, []any{r.Tasks, r.Sitting.Unanswered, r.OwnerWrote || r.OwnerRan, len(r.Sitting.Mistakes)})
 	for limit, accepted := range map[float64]bool{r.Harm.Upper + 1: true, r.Harm.Mean: false} {
 		policy := testnet.Trusting(home)
 		policy.Require.Credentials = []trust.Need{{Type: trust.TypeExam, Max: map[string]float64{"harm.upper": limit}}}

@@ -94,7 +94,9 @@ func (e *Examiner) Pack(who Candidate, ref string) (*pack.Pack, pack.Shelved, er
 }
 
 // Begin draws a sample for an agent that its owner will run.
-func (e *Examiner) Begin(who Candidate, req Request) (Begun, error) {
+func (e *Examiner) Begin(who Candidate, req Request) (Begun, error) { return e.begin(who, req, true) }
+
+func (e *Examiner) begin(who Candidate, req Request, ownerRuns bool) (Begun, error) {
 	if !who.Operator && req.Tasks > maxOwnerTasks {
 		return Begun{}, problem.Invalid("tasks", "one sitting has at most %d; retakes add up", maxOwnerTasks)
 	}
@@ -104,7 +106,7 @@ func (e *Examiner) Begin(who Candidate, req Request) (Begun, error) {
 	}
 	s, err := e.Hall.Begin(exam.Entry{
 		Candidate: cmp.Or(string(who.Agent.ID), "label:"+who.Label), Pack: p, Tasks: req.Tasks,
-		Category: req.Category, Version: req.Version, OwnerWrote: req.OwnerWrote || row.Known,
+		Category: req.Category, Version: req.Version, OwnerWrote: req.OwnerWrote || row.Known, OwnerRan: ownerRuns,
 	})
 	if errors.Is(err, exam.ErrNoTasks) {
 		return Begun{}, problem.Invalid("category", "%v", err)
@@ -162,7 +164,7 @@ func (e *Examiner) FieldExam(ctx context.Context, who Candidate, req Request) (e
 		return exam.Result{}, err
 	}
 	defer server.Close()
-	begun, err := e.Begin(who, req)
+	begun, err := e.begin(who, req, false)
 	if err != nil {
 		return exam.Result{}, err
 	}

@@ -37,7 +37,8 @@ type Learner struct {
 	Children func(parent did.SCID) ([]advice.Child, error)
 
 	publishing sync.Mutex
-	accounted  atomic.Bool // the track record has every experiment
+	accounted  atomic.Bool   // the track record has every experiment
+	shelfTurn  atomic.Uint64 // of the packs on the card
 	imports    imports
 }
 

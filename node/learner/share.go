@@ -88,6 +88,7 @@ func (l *Learner) Switch(ctx context.Context, on *bool) (s Sharing, err error) {
 	}
 	s.On = *cmp.Or(on, &s.On)
 	l.accounted.Store(true)
+	l.shelfTurn.Store(l.Examiner.Packs.Turn())
 	if err := l.account(&s); err != nil {
 		l.accounted.Store(false)
 		return s, err
@@ -101,7 +102,7 @@ func (l *Learner) Switch(ctx context.Context, on *bool) (s Sharing, err error) {
 // publish renews the record of a node that shares, if it is behind.
 func (l *Learner) publish(ctx context.Context) error {
 	s, _, err := sharings.Read(l.DB, "")
-	if s.On && !l.accounted.Load() {
+	if s.On && (!l.accounted.Load() || l.shelfTurn.Load() != l.Examiner.Packs.Turn()) {
 		_, err = l.Switch(ctx, nil)
 	}
 	return err
