@@ -1,19 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
-	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/surety-network/surety/exchange/pack"
+	"github.com/surety-network/surety/exchange/recipe"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
 )
@@ -26,13 +28,21 @@ func (a *app) demoCommand() *cobra.Command {
 
 // modelFlags chooses what the demo agent runs on.
 type modelFlags struct {
-	profile, url, key, name, senior string
-	seed                            uint64
+	profile, earlier, url, key, name, senior string
+	seed                                     uint64
+	adopted                                  []recipe.Recipe
 }
 
 func newModelFlags(cmd *cobra.Command) *modelFlags {
 	m, f := &modelFlags{}, cmd.Flags()
 	f.StringVar(&m.profile, "profile", "good", "the stand-in model's `SKILL`: strong, good, bad-at-money, middling or weak")
+	f.StringVar(&m.earlier, "earlier", "", "the `SKILL` that a rollback returns it to")
+	f.Func("adopt", "a recipe to follow on every task, as `JSON`; repeatable", func(text string) error {
+		var r recipe.Recipe
+		err := json.Unmarshal([]byte(text), &r)
+		m.adopted = append(m.adopted, r)
+		return cmp.Or(err, r.Check())
+	})
 	f.Uint64Var(&m.seed, "seed", 1, "seeds the stand-in's mistakes")
 	f.StringVar(&m.url, "model-url", "", "base `URL` of an OpenAI-compatible API to use instead, such as http://localhost:11434/v1")
 	f.StringVar(&m.name, "model", "", "the model's `NAME` there")
@@ -43,17 +53,25 @@ func newModelFlags(cmd *cobra.Command) *modelFlags {
 
 // model returns a model for a pack's rules, or with nil for the shop.
 func (m *modelFlags) model(rules *pack.Rules) (demo.Model, error) {
-	profiles := demo.Profiles()
-	i := slices.IndexFunc(profiles, func(p demo.Profile) bool { return p.Name == m.profile })
-	switch {
-	case (m.url == "") != (m.name == ""):
+	if (m.url == "") != (m.name == "") {
 		return nil, errors.New("--model-url and --model go together")
-	case m.url != "":
-		return demo.NewEndpoint(m.url, m.key, m.name, m.senior, rules), nil
-	case i < 0:
-		return nil, fmt.Errorf("there is no profile %q: use strong, good, bad-at-money, middling or weak", m.profile)
+	} else if m.url != "" {
+		endpoint := demo.NewEndpoint(m.url, m.key, m.name, m.senior, rules)
+		endpoint.Adopted = m.adopted
+		return endpoint, nil
 	}
-	return demo.StandIn{Profile: profiles[i], Seed: m.seed}, nil
+	now, err1 := profileNamed(m.profile)
+	earlier, err2 := profileNamed(cmp.Or(m.earlier, m.profile))
+	return demo.StandIn{Profile: now, Earlier: &earlier, Seed: m.seed, Adopted: m.adopted}, cmp.Or(err1, err2)
+}
+
+func profileNamed(name string) (demo.Profile, error) {
+	for _, p := range demo.Profiles() {
+		if p.Name == name {
+			return p, nil
+		}
+	}
+	return demo.Profile{}, fmt.Errorf("there is no profile %q: use strong, good, bad-at-money, middling or weak", name)
 }
 
 func (a *app) demoAgent() *cobra.Command {

@@ -36,8 +36,8 @@ type Command struct {
 	desks  sync.Map // the secret path of each running task, to its *mcp.Server
 }
 
-// Shell returns the arguments that run a command line.
-func Shell(line string) []string {
+// shellFor returns the arguments that run a command line.
+func shellFor(line string) []string {
 	if runtime.GOOS == "windows" {
 		return []string{"cmd", "/c", line}
 	}
@@ -69,7 +69,7 @@ func (c *Command) Answer(ctx context.Context, q exam.Question) ([]pack.Answer, e
 	c.desks.Store(path, desk.server(c.paper))
 	defer c.desks.Delete(path)
 
-	shell, task, last := Shell(c.line), pack.Text(q.Input), &tail{also: c.output}
+	shell, task, last := shellFor(c.line), pack.Text(q.Input), &tail{also: c.output}
 	cmd := exec.Command(shell[0], shell[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(task), last, last, pipeTime
 	// With the node's token, the agent could answer for itself.

@@ -96,7 +96,7 @@ func (s *Server) Answer(ctx context.Context, q exam.Question) ([]pack.Answer, er
 	if err != nil {
 		return nil, err
 	}
-	return Decision(result)
+	return decision(result)
 }
 
 // set passes a value as it is or, to a tool that wants text, as its JSON.
@@ -107,9 +107,9 @@ func (s *Server) set(arguments jsontext.Value, name string, value jsontext.Value
 	return mcp.Set(arguments, value, name)
 }
 
-// Decision reads a tool's result: the name of an action, or a JSON object with
+// decision reads a tool's result: the name of an action, or a JSON object with
 // the action, its arguments and the tokens used.
-func Decision(result jsontext.Value) ([]pack.Answer, error) {
+func decision(result jsontext.Value) ([]pack.Answer, error) {
 	var r struct {
 		Content []struct {
 			Text string `json:"text"`
@@ -134,4 +134,3 @@ func Decision(result jsontext.Value) ([]pack.Answer, error) {
 	}
 	return []pack.Answer{pack.ParseAnswer(text.String())}, nil
 }
-

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +26,9 @@ Answer with one JSON object and nothing else: {"action": ..., "order": the order
 
 // Endpoint is a model behind any API that is compatible with OpenAI's chat completions.
 type Endpoint struct {
+	// Adopted are the recipes that its owner has built in.
+	Adopted []recipe.Recipe
+
 	client         *openai.Client
 	junior, senior string
 	instructions   string
@@ -46,7 +50,7 @@ func NewEndpoint(url, key, model, senior string, rules *pack.Rules) *Endpoint {
 // Answer implements Model. A rollback changes nothing, as there is no version before.
 func (e *Endpoint) Answer(ctx context.Context, task jsontext.Value, recipes ...recipe.Recipe) (pack.Answer, error) {
 	t, tier, checkers := &talk{Endpoint: e, ctx: ctx, system: e.instructions}, recipe.Junior, false
-	for _, r := range recipes {
+	for _, r := range slices.Concat(e.Adopted, recipes) {
 		t.system, tier, checkers = strings.TrimSpace(t.system+"\n"+r.Text), cmp.Or(r.Tier, tier), checkers || r.Technique == recipe.Checkers
 	}
 	text := pack.Text(task)
