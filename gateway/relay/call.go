@@ -88,9 +88,11 @@ func (c *Call) decide(d Decision) {
 	case d.hold != nil:
 		c.hold(d.hold, c.decide)
 	case d.message == nil:
-		c.forward()
-	default:
+		c.forward(c.Request)
+	case d.message.IsResponse():
 		c.end(d.answer(), Outcome{Fate: Answered, Response: d.message})
+	default:
+		c.forward(d.message.WithID(c.Request.ID))
 	}
 }
 
@@ -102,9 +104,9 @@ func (d Decision) answer() answer {
 	return a
 }
 
-func (c *Call) forward() {
+func (c *Call) forward(request *mcp.Message) {
 	s := c.Session
-	c.exchange = upstream.Exchange{Request: c.Request, Header: c.from.header, Receiver: (*receiver)(c)}
+	c.exchange = upstream.Exchange{Request: request, Header: c.from.header, Receiver: (*receiver)(c)}
 	s.mu.Lock()
 	cancelled := c.cancelled
 	c.forwarded = cancelled == nil

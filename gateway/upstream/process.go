@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -79,11 +80,11 @@ func (p *process) read() {
 	p.conn.lost(p, p.ended(ErrUnreachable))
 }
 
-// ended adds the exit status to err, once there is one.
+// ended adds the exit status to err, once there is one. Remote callers read it, so it names no folder.
 func (p *process) ended(err error) error {
 	select {
 	case <-p.exited:
-		return fmt.Errorf("%w: %q ended with %s", err, p.conn.server.Command[0], p.cmd.ProcessState)
+		return fmt.Errorf("%w: %q ended with %s", err, filepath.Base(p.cmd.Args[0]), p.cmd.ProcessState)
 	default:
 		return err
 	}
