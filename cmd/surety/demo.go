@@ -21,7 +21,7 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "demo", Short: "A simulated shop and an agent for it, to try things on"}
+	cmd := &cobra.Command{Use: "demo", Short: "A support agent and a pack of tickets for it, to try things on"}
 	cmd.AddCommand(a.demoAgent(), a.demoPack())
 	return cmd
 }

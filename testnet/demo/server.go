@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -28,8 +29,10 @@ type Model interface {
 // Answer implements Model.
 func (s StandIn) Answer(_ context.Context, task jsontext.Value, recipes ...recipe.Recipe) (pack.Answer, error) {
 	var c shop.Case
-	err := json.Unmarshal(task, &c)
-	return s.Decide(c, recipes...).Answer, err
+	if json.Unmarshal(task, &c) != nil {
+		return pack.Answer{}, errors.New("the task must be one of the shop's tickets: an object with ticket, order and refund_window_days")
+	}
+	return s.Decide(c, recipes...).Answer, nil
 }
 
 // Agent is the demo agent as an HTTP server: MCP at /mcp, with the tool decide,
@@ -78,26 +81,31 @@ func (a *Agent) Swap(model Model) {
 }
 
 func (a *Agent) decide(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	result := &mcp.CallToolResult{}
+	if answer, err := a.answer(ctx, req.Params.Arguments); err != nil {
+		result.SetError(err)
+	} else {
+		out := pack.Arguments{}
+		maps.Copy(out, answer.Arguments)
+		out["action"], out["tokens"], out["cost"] = shop.JSON(answer.Action), shop.JSON(answer.Tokens), shop.JSON(answer.Cost)
+		result.Content = []mcp.Content{&mcp.TextContent{Text: string(shop.JSON(out))}}
+	}
+	return result, nil
+}
+
+func (a *Agent) answer(ctx context.Context, arguments []byte) (pack.Answer, error) {
 	var in struct {
 		Task   jsontext.Value `json:"task"`
 		Recipe *recipe.Recipe `json:"recipe"`
 	}
-	if err := json.Unmarshal(req.Params.Arguments, &in); err != nil {
-		return nil, err
+	if json.Unmarshal(arguments, &in) != nil || in.Task == nil {
+		return pack.Answer{}, errors.New("give a task, and a recipe only as an object")
 	}
 	a.mu.Lock()
 	model := a.model
 	a.mu.Unlock()
-	var recipes []recipe.Recipe
 	if in.Recipe != nil {
-		recipes = append(recipes, *in.Recipe)
+		return model.Answer(ctx, in.Task, *in.Recipe)
 	}
-	answer, err := model.Answer(ctx, in.Task, recipes...)
-	if err != nil {
-		return nil, err
-	}
-	out := pack.Arguments{}
-	maps.Copy(out, answer.Arguments)
-	out["action"], out["tokens"], out["cost"] = shop.JSON(answer.Action), shop.JSON(answer.Tokens), shop.JSON(answer.Cost)
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(shop.JSON(out))}}}, nil
+	return model.Answer(ctx, in.Task)
 }
