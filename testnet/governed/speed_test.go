@@ -32,7 +32,7 @@ func BenchmarkPricing(b *testing.B) {
 	play(b, program, func(p *testnet.Play) {
 		home, s := testnet.Must(p.Processes().Add(p.Ctx)), shop.New(1)
 		url, policy := serve(p, instant(s.Handler())), filepath.Join(b.TempDir(), "policy.yaml")
-		testnet.Check(os.WriteFile(policy, []byte("{actions_per_period: unlimited, rate_per_minute: unlimited, max_concurrent: 64}"), 0o600))
+		testnet.Check(os.WriteFile(policy, []byte("actions_per_period: unlimited\nrate_per_minute: unlimited\nmax_concurrent: 64"), 0o600))
 		Shelve(p, home, s.Pack(200))
 		connect := func(server upstream.Server) *upstream.Client {
 			c := testnet.Must(upstream.Connect(p.Ctx, server))
