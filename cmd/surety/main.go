@@ -56,9 +56,9 @@ Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`
 	}
 	group("Guard an MCP server:", a.gateCommands(), a.checkCommands())
 	group("Own an agent:", []*cobra.Command{a.agentCommand(), a.keyCommand()}, a.statusCommands())
-	group("Earn and limit autonomy:", a.examCommands(), a.mandateCommands(), a.lineageCommands())
+	group("Earn and limit autonomy:", a.examCommands(), a.mandateCommands(), a.lineageCommands(), a.moneyCommands())
 	group("Let others' agents in:", a.exposeCommands(), a.verifyCommands())
 	group("Run a node:", []*cobra.Command{a.nodeCommand(), a.consoleCommand()}, a.networkCommands(), a.operateCommands())
-	group("Try it:", []*cobra.Command{a.testnetCommand()})
+	group("Try it:", []*cobra.Command{a.testnetCommand(), a.reproduceCommand()})
 	return root
 }

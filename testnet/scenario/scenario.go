@@ -21,5 +21,5 @@ func All() []testnet.Scenario {
 		{Name: "sybil", Summary: "10,000 made-up identities flood one node", Script: sybil},
 		{Name: "nat", Summary: "Nodes behind NAT, by punched holes and by relay", Script: nat, Simulated: true},
 		{Name: "soak", Summary: "Five processes under mixed load, with 100 random kill -9s", Script: soak},
-	}, governScenarios(), exchangeScenarios(), delegationScenarios(), privacyScenarios())
+	}, governScenarios(), exchangeScenarios(), delegationScenarios(), moneyScenarios(), privacyScenarios())
 }

@@ -48,6 +48,7 @@ type Terms struct {
 	// Children, if set, lets the agent hire others, who then act under these terms too.
 	Children    *Children   `json:"children,omitzero"`
 	Supervision Supervision `json:"supervision,omitzero"`
+	Spending    *Spending   `json:"spending,omitzero"`
 }
 
 // Fact is a read that the gateway makes itself, when an expression names it.
@@ -214,7 +215,7 @@ func (t *Terms) check() error {
 		}
 		exposures[action] = tool.Exposure
 	}
-	return t.checkFamily()
+	return cmp.Or(t.checkFamily(), t.Spending.check())
 }
 
 func (t *Terms) checkTool(tool Tool) error {
