@@ -88,11 +88,9 @@ func (c *Call) decide(d Decision) {
 	case d.hold != nil:
 		c.hold(d.hold, c.decide)
 	case d.message == nil:
-		c.forward(c.Request)
-	case d.message.IsResponse():
-		c.end(d.answer(), Outcome{Fate: Answered, Response: d.message})
+		c.forward()
 	default:
-		c.forward(d.message.WithID(c.Request.ID))
+		c.end(d.answer(), Outcome{Fate: Answered, Response: d.message})
 	}
 }
 
@@ -104,9 +102,9 @@ func (d Decision) answer() answer {
 	return a
 }
 
-func (c *Call) forward(request *mcp.Message) {
+func (c *Call) forward() {
 	s := c.Session
-	c.exchange = upstream.Exchange{Request: request, Header: c.from.header, Receiver: (*receiver)(c)}
+	c.exchange = upstream.Exchange{Request: c.Request, Header: c.from.header, Receiver: (*receiver)(c)}
 	s.mu.Lock()
 	cancelled := c.cancelled
 	c.forwarded = cancelled == nil

@@ -65,9 +65,6 @@ func (d Decision) WithStatus(status int, retryAfter time.Duration) Decision {
 	return d
 }
 
-// Rewrite forwards this request in place of the client's. It is for Request alone.
-func Rewrite(request *mcp.Message) Decision { return Decision{message: request} }
-
 // Hold decides on a goroutine of its own while other calls go on. The context
 // has the values of Call.Context, and ends when the client cancels the call or
 // the session ends. A request that was cancelled is never forwarded, whatever
