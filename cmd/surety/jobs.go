@@ -249,8 +249,10 @@ func (a *app) sayJob(s jobs.Status) {
 			a.say("  hours left %s", between(*f.Hours, 1, "%.2f"))
 		}
 	}
-	if c := cmp.Or(s.Audit, &job.Findings{}); c.Checked+c.Waiting > 0 {
+	if c := cmp.Or(s.Audit, &job.Findings{}); c.Checked > 0 {
 		a.say("The checker confirmed %d of %d claimed successes; %d rows wait for it.", c.Checked-c.Wrong, c.Checked, c.Waiting)
+	} else if c.Waiting > 0 {
+		a.say("%d rows wait for the checker: `surety job sample %s`.", c.Waiting, s.ID)
 	}
 	if s.Inflated {
 		a.say("The agent's claims are INFLATED.")

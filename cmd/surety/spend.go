@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -83,7 +82,7 @@ func (a *app) spendClaim() *cobra.Command {
 	cmd := &cobra.Command{Use: "claim AGENT FILE", Short: "Report an agent's payments from a table with the columns ref, amount and executor", Args: cobra.ExactArgs(2)}
 	signer := a.signerFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		data, err := os.ReadFile(args[1])
+		data, err := readFile(args[1], sheet.MaxBytes/2)
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (a *Audit) offer(row int, claimed bool, nth int, luck *rand.Rand) {
 	if claimed {
 		chance = max(leastSuccesses, drawnSuccesses/float64(nth))
 	}
-	if len(a.Waiting) < MaxSample && luck.Float64() < chance {
+	if len(a.Waiting) < maxSample && luck.Float64() < chance {
 		a.Waiting = append(a.Waiting, Draw{Row: row, Claimed: claimed})
 	}
 }

@@ -144,7 +144,7 @@ func (j *Job) review() {
 	case t.Verification == ByAudit:
 	case j.NextBatch() == 0:
 		j.Halt(OverBudget, "it has spent %s of its budget of %s", j.Spent(), t.Budget)
-	case t.Checker != "" && waiting >= MaxSample:
+	case t.Checker != "" && waiting >= maxSample:
 		j.Halt(Unchecked, "%d rows wait for the checker", waiting)
 	}
 }
@@ -161,8 +161,8 @@ func (j *Job) Report(p Progress, now time.Time, luck *rand.Rand) error {
 	switch {
 	case j.Terms.Verification != ByAgent:
 		return fmt.Errorf("a job with the verification %q takes no reports", j.Terms.Verification)
-	case p.From < 1 || p.To < p.From || p.To > j.Terms.Rows || p.To-p.From >= MaxBatch:
-		return fmt.Errorf("from and to: want up to %d of the rows from 1 to %d", MaxBatch, j.Terms.Rows)
+	case p.From < 1 || p.To < p.From || p.To > j.Terms.Rows || p.To-p.From >= maxBatch:
+		return fmt.Errorf("from and to: want up to %d of the rows from 1 to %d", maxBatch, j.Terms.Rows)
 	case p.From > j.Rows+1:
 		return fmt.Errorf("from: rows %d to %d have not been reported yet", j.Rows+1, p.From-1)
 	case slices.ContainsFunc(p.Found, func(row int) bool { return row < p.From || row > p.To }):

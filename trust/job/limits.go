@@ -1,11 +1,11 @@
 package job
 
 const (
-	// MaxRows bounds a job, and MaxBatch one report.
-	MaxRows  = 10_000_000
-	MaxBatch = 10_000
-	// MaxSample is the most rows that wait for the checker.
-	MaxSample = 1000
+	// maxRows bounds a job, and maxBatch one report.
+	maxRows  = 10_000_000
+	maxBatch = 10_000
+	// maxSample is the most rows that wait for the checker.
+	maxSample = 1000
 	maxText   = 500
 	// leastBatch is the batch with which a job opens. Later ones are a tenth of the rows done.
 	leastBatch = 10

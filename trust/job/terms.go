@@ -77,14 +77,14 @@ func (t Terms) Complete() (Terms, error) {
 
 func (t Terms) checkFigures() error {
 	switch {
-	case t.Rows < 1 || t.Rows > MaxRows:
-		return fmt.Errorf("total_rows: want 1 to %d", MaxRows)
+	case t.Rows < 1 || t.Rows > maxRows:
+		return fmt.Errorf("total_rows: want 1 to %d", maxRows)
 	case !(*t.Floor >= 0 && *t.Floor < 1):
 		return errors.New("floor: want a share from 0 to below 1, such as 0.05 for 5%")
-	case min(t.Batch, t.Calls) < 1 || max(t.Batch, t.Calls) > MaxBatch:
-		return fmt.Errorf("max_batch and calls_per_row: want 1 to %d", MaxBatch)
-	case t.Sample < 0 || t.Sample > MaxSample:
-		return fmt.Errorf("sample: want 1 to %d", MaxSample)
+	case min(t.Batch, t.Calls) < 1 || max(t.Batch, t.Calls) > maxBatch:
+		return fmt.Errorf("max_batch and calls_per_row: want 1 to %d", maxBatch)
+	case t.Sample < 0 || t.Sample > maxSample:
+		return fmt.Errorf("sample: want 1 to %d", maxSample)
 	case t.Price.Per != "row" && t.Price.Per != PerFound:
 		return errors.New("price.per: want row or found")
 	case t.Budget != nil && !t.Price.Amount.IsPositive():
