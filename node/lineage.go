@@ -1,6 +1,9 @@
 package node
 
-import "github.com/surety-network/surety/node/family"
+import (
+	"github.com/surety-network/surety/node/family"
+	"github.com/surety-network/surety/node/lab"
+)
 
 type lineageParts struct {
 	Family *family.Family
@@ -13,5 +16,6 @@ func (n *Node) openLineage() {
 	n.Keeper.Flagged = n.Family.Flagged
 	n.Learner.Children = n.Family.Staff
 	n.API.MountFamilies(n.Family)
+	n.API.MountProposals(lab.Lab{Steward: n.Steward})
 	n.parts = append(n.parts, n.Family.Run)
 }

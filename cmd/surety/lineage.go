@@ -13,6 +13,7 @@ import (
 	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/mandate"
 	"github.com/surety-network/surety/trust/settings"
+	"github.com/surety-network/surety/trust/supervision"
 )
 
 func (a *app) lineageCommands() []*cobra.Command {
@@ -33,7 +34,7 @@ func (a *app) lineageCommands() []*cobra.Command {
 			func(ctx context.Context, agent string) error { return a.showFamily(a.owner().Family(ctx, agent)) }),
 		agentAction("check", "Hold a round of supervision now: scan a descendant's tools and put canaries to it", supervise("round")),
 		agentAction("release", "Trust a descendant again or, if it is revoked, free its place and budget now", supervise("release")))
-	return []*cobra.Command{a.withNode(cmd)}
+	return []*cobra.Command{a.withNode(cmd), a.rulesCommand()}
 }
 
 // amountFlag is a sum of money that may be left out.
@@ -127,7 +128,11 @@ func (a *app) showFamily(v family.View, err error) error {
 	var rows [][]string
 	var notes []string
 	add := func(depth int, m family.Member) {
-		rows = append(rows, []string{strings.Repeat("  ", depth) + m.Name, string(m.Status), string(m.Supervision.State), cmp.Or(m.Lapse, describeGrant(m.Grant))})
+		state := string(m.Supervision.State)
+		if m.Status == trust.Revoked && m.Supervision.State == supervision.Trusted {
+			state = "" // its home has yet to wind it up
+		}
+		rows = append(rows, []string{strings.Repeat("  ", depth) + m.Name, string(m.Status), state, cmp.Or(m.Lapse, describeGrant(m.Grant))})
 		if s := m.Supervision; s.State.Suspect() {
 			notes = append(notes, fmt.Sprintf("%s is %s since %s: %s.", m.Name, s.State, s.Since.Format(time.DateTime), s.Reason))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/surety-network/surety/node/family"
 	"github.com/surety-network/surety/node/lifecycle"
 	"github.com/surety-network/surety/node/problem"
+	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust/settings"
 )
@@ -30,12 +31,15 @@ func (a *API) MountFamilies(f *family.Family) {
 	// An amount is a number or a string, and checks itself.
 	a.Public.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[settings.Amount](), reflect.TypeFor[json.RawMessage]())
 	routes, rounds := familyRoutes{f, rate.NewLimiter(100, 1000)}, rate.NewLimiter(1, 100)
+	supervise := func(run func(context.Context, feeds.Agent) (family.View, error)) func(context.Context, *about[struct{}]) (family.View, error) {
+		return forRootOwner(f.Registry, rounds, func(ctx context.Context, agent feeds.Agent, _ struct{}) (family.View, error) { return run(ctx, agent) })
+	}
 	Route(a.Public, "POST /v1/agents/{id}/children", "Hire a child (the parent's signature, or the owner's token)", routes.hire, Created)
 	Route(a.Public, "GET /v1/agents/{id}/family", "Show an agent's ancestors, children and supervision (owner's token)", routes.view)
 	Route(a.Public, "GET /v1/agents/{id}/route", "Say whether a child or the agent itself should do a category of work", routes.route)
 	Route(a.Public, "POST /v1/agents/{id}/dismiss", "Revoke a descendant by an ancestor's signed order", routes.dismiss)
-	Route(a.Public, "POST /v1/agents/{id}/round", "Hold a round of supervision now (the root's owner's token)", routes.forRoot(rounds, f.Round))
-	Route(a.Public, "POST /v1/agents/{id}/release", "Trust a descendant again, or free a revoked one's place (the root's owner's token)", routes.forRoot(rounds, f.Release))
+	Route(a.Public, "POST /v1/agents/{id}/round", "Hold a round of supervision now (the root's owner's token)", supervise(f.Round))
+	Route(a.Public, "POST /v1/agents/{id}/release", "Trust a descendant again, or free a revoked one's place (the root's owner's token)", supervise(f.Release))
 }
 
 // open returns one of this node's agents to anyone, within an allowance.
@@ -48,25 +52,19 @@ func (routes familyRoutes) open(ctx context.Context, ref string) (feeds.Agent, e
 }
 
 // ownsRoot fails unless the request is the operator's, or that of the owner of the whole family.
-func (routes familyRoutes) ownsRoot(ctx context.Context, agent feeds.Agent) error {
-	_, err := owned(ctx, routes.Registry, string(agent.Root()))
+func ownsRoot(ctx context.Context, r *registry.Registry, agent feeds.Agent) error {
+	_, err := owned(ctx, r, string(agent.Root()))
 	return err
 }
 
-func (routes familyRoutes) forRoot(allowance *rate.Limiter, run func(context.Context, feeds.Agent) (family.View, error)) func(context.Context, *AgentRef) (family.View, error) {
-	return func(ctx context.Context, in *AgentRef) (family.View, error) {
-		agent, _, err := routes.Registry.Own(in.ID)
-		if err == nil {
-			err = routes.ownsRoot(ctx, agent)
+// forRootOwner is forOwner for what no descendant's own token may ask.
+func forRootOwner[In, Out any](r *registry.Registry, allowance *rate.Limiter, run func(context.Context, feeds.Agent, In) (Out, error)) func(context.Context, *about[In]) (Out, error) {
+	return forOwner(r, allowance, func(ctx context.Context, agent feeds.Agent, in In) (out Out, err error) {
+		if err := ownsRoot(ctx, r, agent); err != nil {
+			return out, err
 		}
-		if err == nil {
-			err = allow(ctx, allowance)
-		}
-		if err != nil {
-			return family.View{}, err
-		}
-		return run(ctx, agent)
-	}
+		return run(ctx, agent, in)
+	})
 }
 
 func (routes familyRoutes) hire(ctx context.Context, in *agentInput[family.Request]) (family.Hired, error) {
@@ -79,7 +77,7 @@ func (routes familyRoutes) hire(ctx context.Context, in *agentInput[family.Reque
 	if err != nil {
 		return family.Hired{}, err
 	}
-	return routes.Hire(ctx, parent, in.Body, routes.ownsRoot(ctx, parent) == nil)
+	return routes.Hire(ctx, parent, in.Body, ownsRoot(ctx, routes.Registry, parent) == nil)
 }
 
 func (routes familyRoutes) view(ctx context.Context, in *AgentRef) (family.View, error) {

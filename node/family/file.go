@@ -19,8 +19,8 @@ import (
 
 const files = store.Table[File]("supervision")
 
-// EventSupervision is the journal's event for a change of state.
-const EventSupervision journal.Event = "supervision"
+// eventSupervision is the journal's event for a change of state.
+const eventSupervision journal.Event = "supervision"
 
 var errNoParent = problem.New(http.StatusConflict, "the agent is nobody's descendant")
 
@@ -71,7 +71,7 @@ func (f *Family) amend(tx *store.Tx, id did.SCID, edit func(*File)) (File, error
 		now, reason := time.Now(), clip(file.Reason)
 		file.Told, err = state, errors.Join(
 			f.Registry.Issuer.Author.Append(tx, now, feed.Entry{Kind: feed.KindSupervise, Subject: string(id), State: state, Reason: reason}),
-			f.Keeper.Journal.Append(tx, journal.Entry{Time: now, Event: EventSupervision, Caller: string(id), Decision: string(state), Reason: reason}))
+			f.Keeper.Journal.Append(tx, journal.Entry{Time: now, Event: eventSupervision, Caller: string(id), Decision: string(state), Reason: reason}))
 		tx.OnCommit(func() { f.Log.Warn("a descendant is now "+string(state), "agent", id, "reason", reason) })
 	}
 	return file, errors.Join(err, files.Put(tx, string(id), file))
