@@ -253,7 +253,7 @@ func (r *Registry) Find(ref string) (feeds.Agent, trust.Facts, error) {
 	if err != nil {
 		var found bool
 		if id, found, err = names.Read(r.DB, fold(ref)); err == nil && !found {
-			id, found, err = proven.Read(r.DB, ref)
+			id, found, err = r.servedAt(ref)
 		}
 		if err == nil && !found {
 			err = problem.New(http.StatusNotFound, "no agent here is named %.100q; an agent of another node goes by its id or DID", ref)
@@ -263,6 +263,16 @@ func (r *Registry) Find(ref string) (feeds.Agent, trust.Facts, error) {
 		return feeds.Agent{}, trust.Facts{}, err
 	}
 	return r.Issuer.Feeds.Agent(id)
+}
+
+// servedAt returns the agent that has proven a URL, unless a newer card has moved it since.
+func (r *Registry) servedAt(url string) (did.SCID, bool, error) {
+	id, found, err := proven.Read(r.DB, url)
+	if !found {
+		return "", false, err
+	}
+	row, err := r.Registration(id)
+	return id, url == row.Site || url == row.MCPURL, err
 }
 
 // Own is Find for an agent that must be this node's.
