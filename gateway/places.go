@@ -66,7 +66,7 @@ var (
 	// ownCommand matches the commands that answer for the owner, grade an agent, or copy out keys and hidden tasks.
 	ownCommand = regexp.MustCompile(`surety(\.exe)?["']?\s+(args\s+|--\S+\s+(\S+\s+)?)*` +
 		`(advice|agent|allow|approvals|backup|block|child|console|exam|expose|gate|install|introduce|job|key|leave|mandate|node|` +
-		`outcome|pack|privacy|reinstate|restore|revoke|suspend|tools|uninstall|warn)\s`)
+		`outcome|pack|privacy|reinstate|restore|revoke|rules|suspend|tools|uninstall|warn)\s`)
 )
 
 func spell(text string) string { return strings.ToLower(unquoter.Replace(text)) }
