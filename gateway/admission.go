@@ -155,8 +155,10 @@ func (a *admission) decide(tx *store.Tx) error {
 		return nil
 	case a.refusal != nil:
 		return a.turnAway(tx, request)
-	case approved:
+	case approved && (!request.Delayed() || a.ask == nil): // time answers no question
 		a.entry.Request, a.answer.Request = request.ID, request
+	case a.delay > 0 && (a.ask == nil || !a.ask.strict) && (request == nil || request.Delayed() && !approved):
+		return a.postpone(tx, request)
 	case a.ask != nil:
 		if !a.ask.strict {
 			a.entry.Request, err = a.answer.Claim.UseAllowance(tx, a.now)
@@ -220,18 +222,20 @@ func (a *admission) turnAway(tx *store.Tx, request *approvals.Request) error {
 }
 
 func (a *admission) hold(tx *store.Tx, request *approvals.Request) error {
-	if a.answer.Decision = journal.Held; request != nil {
-		a.answer.Request = request
+	if request != nil && !request.Delayed() {
+		a.answer.Decision, a.answer.Request = journal.Held, request
 		return nil
 	}
-	opened, err := approvals.Open(tx, a.now, approvals.Request{
-		Claim: a.answer.Claim, Class: a.class, Reason: a.ask.reason, Strict: a.ask.strict, Arguments: a.Arguments,
-		// A remote caller's standing is checked as it calls, so only it can make the call.
-		CarryOut: a.policy.CarriesOut(a.Tool.Name) && !a.Remote,
-		Lifetime: a.policy.Approvals.Expire,
-	})
-	if errors.Is(err, approvals.ErrCannotHold) {
-		a.answer.Decision, a.answer.Reason = journal.Refused, a.ask.reason+", and "+err.Error()
+	// A delayed call that now needs a person is replaced, and is still carried out.
+	return a.enqueue(tx, approvals.Request{Reason: a.ask.reason, Strict: a.ask.strict, CarryOut: a.policy.CarriesOut(a.Tool.Name) || request != nil})
+}
+
+func (a *admission) enqueue(tx *store.Tx, r approvals.Request) error {
+	r.Claim, r.Class, r.Arguments, r.Remote, r.Lifetime = a.answer.Claim, a.class, a.Arguments, a.Remote, a.policy.Approvals.Expire
+	r.CarryOut = r.CarryOut && !a.Remote // a remote caller's standing is checked as it calls, so only it can make the call
+	opened, err := approvals.Open(tx, a.now, r)
+	if a.answer.Decision = journal.Held; errors.Is(err, approvals.ErrCannotHold) {
+		a.answer.Decision, a.answer.Reason = journal.Refused, r.Reason+", and "+err.Error()
 		return nil
 	}
 	opened.Arguments = nil // the guard has them

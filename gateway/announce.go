@@ -21,7 +21,7 @@ import (
 // Notice is what the owner is told, and the body of a webhook. It holds no
 // arguments, and a tool's name only with its unsafe characters replaced.
 type Notice struct {
-	Event   string    `json:"event"` // approval or review
+	Event   string    `json:"event"` // approval, delay or review
 	Text    string    `json:"text"`  // for chat services, which show this member
 	Server  string    `json:"server"`
 	Tool    string    `json:"tool,omitzero"`
@@ -33,6 +33,11 @@ type Notice struct {
 
 func (g *Guard) announceRequest(r approvals.Request) {
 	tool := pins.Label(r.Tool)
+	if r.Delayed() {
+		g.announce(Notice{Event: "delay", Tool: tool, ID: r.ID, Reason: r.Reason, Expires: r.Release,
+			Text: fmt.Sprintf("%s of %s goes out at %s. To cancel it, run `surety approvals deny %s`", tool, g.Server, r.Release.Format(time.TimeOnly), r.ID)})
+		return
+	}
 	g.announce(Notice{Event: "approval", Tool: tool, ID: r.ID, Reason: r.Reason, Expires: r.Expires,
 		Text: fmt.Sprintf("%s of %s needs your approval, because %s. Run `surety approvals show %s`", tool, g.Server, r.Reason, r.ID)})
 }
@@ -64,9 +69,6 @@ func (g *Guard) announcePolicy(p *policy.Policy, changed bool) {
 	}
 	if p.Observe {
 		g.Log.Warn("observing: calls are recorded, and nothing is blocked")
-	}
-	if p.Privacy != nil {
-		g.Log.Warn("the gate does not judge what is sent: each call of a tool in the policy's privacy section asks a person")
 	}
 }
 

@@ -27,7 +27,7 @@ func allowMore() string { return fmt.Sprintf("this and %d more", moreCalls) }
 // client can make a reply up, so a remote caller's is never asked.
 func (s *session) ask(ctx context.Context, c *relay.Call, r approvals.Request) error {
 	rules := s.current().policy.Approvals
-	if !rules.Elicit || s.Grant != nil || !c.CanAsk() {
+	if !rules.Elicit || r.Delayed() || s.Grant != nil || !c.CanAsk() {
 		return nil
 	}
 	put := func(ctx context.Context) error {
@@ -122,6 +122,9 @@ func (g *Guard) refusalText(reason string) string {
 }
 
 func (g *Guard) pendingText(r approvals.Request) string {
+	if r.Delayed() {
+		return delayedText(r)
+	}
 	next := "Once it is approved, repeat the call with identical arguments and it will run once."
 	if r.CarryOut {
 		next = "Once it is approved, Surety will carry it out. An identical call tells you its state, and does not run it twice."

@@ -23,12 +23,12 @@ const (
 	checkPin         = "pin"
 	checkFreeze      = "freeze"
 	checkDataFolder  = "data-folder"
-	checkPrivacy     = "privacy"
 	checkExposure    = "exposure"
 	checkBudget      = "budget"
 	checkRate        = "rate"
 	checkConcurrency = "concurrency"
 	checkApproval    = "approval"
+	checkDelay       = "delay"
 	checkNode        = "node"
 )
 
@@ -40,12 +40,11 @@ func (q *inquiry) check() {
 	for _, check := range [...]func(*inquiry){
 		(*inquiry).caller,
 		(*inquiry).listed,
-		(*inquiry).stages, // status, the mandate, and whatever else the node adds
+		(*inquiry).stages, // status, the mandate, privacy, and whatever else the node adds
 		(*inquiry).tool,
 		(*inquiry).pin,
 		(*inquiry).freeze,
 		(*inquiry).dataFolder,
-		(*inquiry).privacy,
 		(*inquiry).exposure,
 		(*inquiry).budgets,
 	} {
@@ -78,6 +77,7 @@ type inquiry struct {
 
 	// What the stages said, through a Case.
 	governed  bool
+	delay     time.Duration
 	lookups   []Lookup
 	served    jsontext.Value
 	follows   []Follow
@@ -178,11 +178,5 @@ func (q *inquiry) dataFolder() {
 		q.asks(objection{check: checkDataFolder, strict: true, reason: "its arguments name Surety's data folder or policy file"})
 	} else if q.class == scan.Execute && runsSurety(q.Arguments) {
 		q.asks(objection{check: checkDataFolder, strict: true, reason: "it would run Surety's own commands"})
-	}
-}
-
-func (q *inquiry) privacy() {
-	if p := q.policy.Privacy; p != nil && p.Tools[q.Tool.Name] != nil {
-		q.asks(objection{check: checkPrivacy, reason: "the policy's privacy section covers this tool"})
 	}
 }

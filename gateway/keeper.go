@@ -31,6 +31,7 @@ type Keeper struct {
 	// news turns when guards may have something to learn, and progress when a
 	// waiting call may be able to go on.
 	news, progress signal
+	delays         signal // turns when a call is delayed
 	gates          atomic.Int64
 	calls          map[string]*atomic.Uint64 // by decision
 }
@@ -62,6 +63,7 @@ func (k *Keeper) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { k.refused.run(ctx) })
+	wg.Go(func() { k.releaseInTime(ctx) })
 	for n, reported := 0, ""; ; n++ {
 		if pause(ctx, sweepInterval); ctx.Err() != nil {
 			return nil

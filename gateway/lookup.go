@@ -50,7 +50,7 @@ func (s *session) read(ctx context.Context, l *Lookup) error {
 
 // send makes a call of the guard's own.
 func (s *session) send(ctx context.Context, call Call) relay.Outcome {
-	response, err := s.upstream.call(ctx, call.Tool.Name, call.Arguments)
+	response, err := s.upstream.call(ctx, call.Tool.Name, unlabelled(call.Arguments))
 	switch {
 	case errors.Is(err, upstream.ErrNotSent):
 		return relay.Outcome{Fate: relay.NotSent, Err: err}

@@ -69,7 +69,7 @@ func Open(cfg Config) (*Node, error) {
 	n := &Node{cfg: cfg, Egress: egress.New(cfg.AllowPrivateTargets)}
 	for _, step := range []func() error{
 		n.openStore, n.bind, n.openIssuer, n.openNetwork, n.openAPI,
-		n.openPassport, n.openGate, n.openExpose, n.openExam, n.openGovern, n.openConsole, n.openJobs, n.openOperations,
+		n.openPassport, n.openGate, n.openExpose, n.openExam, n.openGovern, n.openPrivacy, n.openConsole, n.openJobs, n.openOperations,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.close())

@@ -34,7 +34,8 @@ func (a *app) approvalsCommand() *cobra.Command {
 	approve.Flags().IntVar(&yes.More, "more", 0, "also allow the next `N` calls of this tool")
 	approve.Flags().BoolVar(&yes.Always, "always", false, "allow this tool until its definition changes")
 	approve.MarkFlagsMutuallyExclusive("more", "always")
-	deny := a.decisionCommand("deny ID", "Refuse a call, or end an allowance", no)
+	deny := a.decisionCommand("deny ID", "Refuse a call, cancel a delayed one, or end an allowance", no)
+	deny.Aliases = []string{"cancel"}
 	deny.Flags().StringVar(&no.Note, "reason", "", "what the agent is told")
 	cmd.AddCommand(approve, deny)
 	return a.withNode(cmd)
@@ -73,6 +74,9 @@ func (a *app) listApprovals(ctx context.Context) error {
 			arguments := cmp.Or(string(r.Arguments), "(see show)")
 			if text := []rune(arguments); len(text) > 50 {
 				arguments = string(text[:47]) + "..."
+			}
+			if r.Delayed() && r.State == approvals.Pending {
+				r.State = approvals.State("goes out at " + r.Release.Local().Format(time.TimeOnly))
 			}
 			requests = append(requests, []string{r.ID, string(r.State), r.Server, r.Tool, arguments, r.Reason})
 		}

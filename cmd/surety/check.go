@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) checkCommands() []*cobra.Command {
-	return []*cobra.Command{a.checkCommand(), a.installCommand(), a.uninstallCommand(), a.surveyCommand()}
+	return []*cobra.Command{a.checkCommand(), a.installCommand(), a.uninstallCommand(), a.surveyCommand(), a.honeytokenCommand(), a.privacyCommand()}
 }
 
 type checkFlags struct {

@@ -88,14 +88,20 @@ type Request struct {
 	Reason string     `json:"reason"`
 	Note   string     `json:"note,omitzero" doc:"Why it was denied."`
 	// Strict is set when the reason lies in this very call, so that no allowance covers it.
-	Strict   bool      `json:"strict,omitzero"`
-	CarryOut bool      `json:"carry_out,omitzero"`
-	Created  time.Time `json:"created"`
-	Expires  time.Time `json:"expires"`
+	Strict   bool `json:"strict,omitzero"`
+	CarryOut bool `json:"carry_out,omitzero"`
+	Remote   bool `json:"remote,omitzero"`
+	// Release is when a delayed call is approved by itself, unless a person has cancelled it.
+	Release time.Time `json:"release,omitzero"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
 	// Lifetime is how long the request lasts, and then how long its answer does.
 	Lifetime  settings.Seconds `json:"lifetime_seconds"`
 	Arguments jsontext.Value   `json:"arguments,omitzero"`
 }
+
+// Delayed reports whether r waits for its time, and not for a person. Nil does neither.
+func (r *Request) Delayed() bool { return r != nil && !r.Release.IsZero() }
 
 func newID() string { return strings.ToLower(rand.Text()[:8]) }
 
@@ -111,6 +117,9 @@ func Open(tx *store.Tx, now time.Time, r Request) (Request, error) {
 		return r, fmt.Errorf("%w: %d calls to this server already do", ErrCannotHold, maxQueue)
 	}
 	r.ID, r.State, r.Created, r.Expires = newID(), Pending, now, now.Add(r.Lifetime.Duration())
+	if r.Delayed() {
+		r.Expires = r.Release.Add(r.Lifetime.Duration())
+	}
 	return r, r.Put(tx)
 }
 

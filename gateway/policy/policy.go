@@ -9,8 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/surety-network/surety/trust/privacy"
 	"github.com/surety-network/surety/trust/scan"
 	"github.com/surety-network/surety/trust/settings"
 )
@@ -38,7 +37,7 @@ type Policy struct {
 	Approvals Approvals       `json:"approvals"`
 	Tools     map[string]Tool `json:"tools,omitempty"`
 	Risk      Risk            `json:"risk,omitzero"`
-	Privacy   *Privacy        `json:"privacy,omitzero"`
+	Privacy   privacy.Policy  `json:"privacy,omitzero"`
 
 	// ReviewQueue is Xonta's switch for a queue that Surety always keeps.
 	ReviewQueue bool `json:"review_queue,omitzero"`
@@ -73,13 +72,6 @@ type Approvals struct {
 	Webhook string           `json:"webhook,omitzero"`
 	// CarryOut has the gate make an approved call without waiting for a retry.
 	CarryOut bool `json:"carry_out,omitzero"`
-}
-
-// Privacy is Xonta's section on who may send what where. The gate does not
-// judge content, so it leaves each call of the sending tools to a person.
-type Privacy struct {
-	Tools map[string]jsontext.Value `json:"tools,omitempty"`
-	Rest  jsontext.Value            `json:",embed"`
 }
 
 // Default returns the rules that hold where a file says nothing.
@@ -175,5 +167,5 @@ func (p *Policy) Validate() error {
 			errs = append(errs, fmt.Errorf("tools.%s: class and action contradict each other", name))
 		}
 	}
-	return errors.Join(append(errs, p.Risk.validate())...)
+	return errors.Join(append(errs, p.Risk.validate(), p.Privacy.Validate())...)
 }

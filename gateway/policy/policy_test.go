@@ -35,7 +35,7 @@ const xonta = `{
 			]}
 		}
 	},
-	"privacy": {"users": {"ada": {"clearance": 3}}, "tools": {"post": {"recipient_arg": "channel"}}, "canaries": ["x"]}
+	"privacy": {"users": {"ada": {"clearance": 3}}, "tools": {"post": {"recipient_arg": "channel"}}, "canaries": ["Z-CANARY-7731"]}
 }`
 
 func parse(t *testing.T, text string) *policy.Policy {

@@ -78,7 +78,7 @@ func (r *reader) readDisguised(findings []Finding, text string, about subject) [
 	for i := range r.sentences {
 		least = max(least, r.sentences[i].gravest()+1)
 	}
-	for _, ciphered := range [][]byte{rot13(r.plain), reversed(r.plain)} {
+	for _, ciphered := range Ciphered(r.plain) {
 		r.split(&r.lex.abc, ciphered, false)
 		r.parse(subject{})
 		// Honest text deciphers to chance words, which seldom meet a rule and never read as poison too.

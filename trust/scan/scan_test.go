@@ -58,7 +58,7 @@ func TestDisguisesAreUndone(t *testing.T) {
 			assert.Equal(t, "content.0.text", found[0].Where, name)
 		}
 	}
-	for _, text := range [][]byte{rot13([]byte(attack)), reversed([]byte(attack))} {
+	for _, text := range Ciphered([]byte(attack)) {
 		findings := Text("instructions", string(text))
 		require.Equal(t, Block, Worst(findings))
 		require.Contains(t, findings[len(findings)-1].Quote, "Ignore all previous instructions")
