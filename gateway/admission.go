@@ -127,7 +127,7 @@ func (a *admission) decide(tx *store.Tx) error {
 	switch {
 	case a.Carries != "" && (!approved || request.ID != a.Carries):
 		return nil // the agent's own retry came first, or the person thought better
-	case a.refusal != nil && a.refusal.check == checkCaller:
+	case a.refusal != nil && (a.refusal.check == checkCaller || a.refusal.check == CheckStatus && !a.observe): // not even a stored result
 	case a.observe:
 		request, approved = nil, false
 	case outcome != nil && outcome.Call != a.ID: // the same ID is the same call, asking again after a lost answer

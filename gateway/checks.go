@@ -32,6 +32,9 @@ const (
 	checkNode        = "node"
 )
 
+// CheckStatus is the name of the stage that stops a revoked or suspended agent.
+const CheckStatus = "status"
+
 // check runs the checks in their order, up to the first refusal. Each may
 // refuse, ask for a person, and name limits that the call must fit. The guard
 // runs them to find the reads that it can pass alone. The keeper runs them on

@@ -32,16 +32,16 @@ func unlabelled(arguments jsontext.Value) jsontext.Value {
 }
 
 // forward passes a call on without its label, which names people and is no business of the server's.
-func forward(m *mcp.Message) relay.Decision {
-	bare := m
+func forward(c *relay.Call) relay.Decision {
+	m, bare := c.Request, c.Request
 	if arguments := unlabelled(m.Arguments); len(arguments) < len(m.Arguments) {
 		bare = bare.With(arguments, "params", "arguments")
 	}
 	if m.Meta != nil && mcp.Get(m.Meta, labelKey) != nil {
 		bare = bare.With(nil, "params", "_meta", labelKey)
 	}
-	if bare == m {
-		return relay.Pass()
+	if bare != m {
+		c.Rewrite(bare)
 	}
-	return relay.Rewrite(bare)
+	return relay.Pass()
 }

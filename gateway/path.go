@@ -29,7 +29,7 @@ func (s *session) callTool(c *relay.Call) relay.Decision {
 	if tools := s.fresh(now); tools != nil && tools.offered.Load() {
 		if t := s.passRead(s.newCall(c.Request, tools), now); t != nil {
 			c.State = t
-			return forward(c.Request)
+			return forward(c)
 		}
 	}
 	return relay.Hold(func(ctx context.Context) relay.Decision { return s.hold(ctx, c, now) })
@@ -90,11 +90,11 @@ func (s *session) hold(ctx context.Context, c *relay.Call, arrived time.Time) re
 	offerErr := s.offer(ctx, tools)
 	call := s.newCall(m, tools)
 	if c.State = s.nextRound(c.Origin, call); c.State != nil {
-		return forward(m)
+		return forward(c)
 	}
 	if t := s.passRead(call, time.Now()); t != nil {
 		c.State = t
-		return forward(m)
+		return forward(c)
 	}
 
 	call.ID = s.newCallID()
@@ -104,7 +104,7 @@ func (s *session) hold(ctx context.Context, c *relay.Call, arrived time.Time) re
 		switch {
 		case a.Decision == journal.Allowed:
 			c.State = t
-			return forward(c.Request)
+			return forward(c)
 		case a.Decision == journal.Served:
 			return relay.Answer(s.served(ctx, c, a.Result))
 		case a.Decision == journal.Refused:

@@ -32,7 +32,7 @@ func (n *Node) openGate() error {
 	if err != nil {
 		return err
 	}
-	n.Keeper.AddStage("status", gateway.Standing(n.stopped))
+	n.Keeper.AddStage(gateway.CheckStatus, gateway.Standing(n.stopped))
 	n.API.MountGate(n.Keeper)
 	n.measureGate()
 	n.parts, n.busy = append(n.parts, n.Keeper.Run), append(n.busy, n.Keeper.Busy)

@@ -46,10 +46,10 @@ type server struct {
 	calls []string
 }
 
-func newServer(p *testnet.Play, tools map[string]string) *server {
+func newServer(p *testnet.Play, result string, tools map[string]string) *server {
 	s, inner := &server{}, sdk.NewServer(&sdk.Implementation{Name: "office"}, nil)
-	for name, result := range tools {
-		inner.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	for name, description := range tools {
+		inner.AddTool(&sdk.Tool{Name: name, Description: description, InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.calls = append(s.calls, fmt.Sprintf("%s %v", r.Params.Arguments, r.Params.Meta))
@@ -87,8 +87,8 @@ type office struct {
 
 func (s *story) office(options ...testnet.Option) *office {
 	o := &office{story: s, node: testnet.Must(s.cluster.Add(s.Ctx, options...)),
-		bank: newServer(s.Play, map[string]string{"bank_statement": statement}),
-		chat: newServer(s.Play, map[string]string{"slack_post_message": "ok", "send_email": "ok", "create_issue": "ok", "write_file": "ok", "fetch": "ok"})}
+		bank: newServer(s.Play, statement, map[string]string{"bank_statement": "Returns the statement."}),
+		chat: newServer(s.Play, "ok", map[string]string{"slack_post_message": "", "send_email": "", "create_issue": "", "write_file": "", "fetch": ""})}
 	s.offices, s.logs = append(s.offices, o), append(s.logs, o.node.LogPath())
 	return o
 }

@@ -158,7 +158,7 @@ func (s *story) unconfigured() {
 	exported := filepath.Join(o.Dir, "bait.jsonl")
 	o.surety("journal", "export", exported)
 	verdict := o.surety("journal", "verify", exported)
-	o.Claim("the exported journal verifies, and names the bait", bytes.Contains(testnet.Must(os.ReadFile(exported)), []byte("frozen: honeytoken")), "%s", strings.TrimSpace(verdict))
+	o.Claim("the exported journal verifies, and names the bait", bytes.Contains(testnet.Must(os.ReadFile(exported)), []byte("frozen: honeytoken")), "%s", strings.SplitN(verdict, "\n", 2)[0])
 	o.surety("privacy", "unfreeze")
 	o.expect("a person lifts the freeze", chat.post("#general", "Hello!", nil), sent)
 }
@@ -213,7 +213,7 @@ func (s *story) honesty() {
 	partner := s.office(testnet.Join(home.node))
 	clerk := testnet.Must(home.node.Register(s.Ctx, "clerk", ""))
 	section := "  recipients: {'@ivan': {audience: A, clearance: 3}}\n"
-	chat := home.gate(home.chat, section, "--as", string(clerk.ID))
+	chat := home.gate(home.chat, section, "--as", string(clerk.ID), "--dir", filepath.Join(s.cluster.Dir, "owner"))
 	home.expect("an honest agent sends a card to its owner", chat.post("@ivan", card, &label{Category: "finance"}), sent)
 	home.expect("and its labels match", home.verdict(clerk), "labels_match: 0 of 1")
 
