@@ -41,6 +41,7 @@ func forward(c *relay.Call) relay.Decision {
 		bare = bare.With(nil, "params", "_meta", labelKey)
 	}
 	if bare != m {
+		bare.Arguments = m.Arguments // only Raw is sent, and by these the relay knows the call's next round
 		c.Rewrite(bare)
 	}
 	return relay.Pass()
