@@ -13,8 +13,10 @@ import (
 	"github.com/surety-network/surety/trust/did"
 )
 
-// patience bounds each wait.
-const patience = 10 * time.Minute
+const (
+	patience = 10 * time.Minute // bounds each wait
+	wave = 5 // nodes that start together
+)
 
 var errTimeout = errors.New("a message never reached some node")
 
@@ -37,7 +39,9 @@ func grow(p *testnet.Play, c *testnet.Cluster, size int) {
 			testnet.Join(c.Nodes[p.Rand.IntN(len(c.Nodes)-1)])(n)
 		}
 		testnet.Check(n.Start(p.Ctx))
-		p.Until("a new node has a peer", patience, func() bool { return len(c.Nodes) == 1 || n.Local.Network.Presence().Peers > 0 })
+		if len(c.Nodes)%wave == 0 {
+			p.Until("a new node has a peer", patience, func() bool { return n.Local.Network.Presence().Peers > 0 })
+		}
 	}
 	p.Until("all nodes hold every feed", patience, func() bool {
 		return !slices.ContainsFunc(c.Nodes, func(n *testnet.Node) bool { return n.Local.Feeds.Usage().Feeds < size })

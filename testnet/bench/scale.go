@@ -15,16 +15,14 @@ func scale(p *testnet.Play) {
 	for _, size := range []int{50, 500} {
 		p.Say("Growing to %d nodes.", size)
 		grow(p, c, size)
-		p.Wait(issuer.DefaultHeartbeat / 2) // for the lookups and probes of newcomers
-
-		before := traffic(c)
-		p.Wait(issuer.DefaultHeartbeat)
-		perSecond := float64(traffic(c)-before) / float64(size) / issuer.DefaultHeartbeat.Seconds()
 
 		var samples []time.Duration
 		for _, agent := range register(p, c.Nodes, p.SeedsOr(10)) {
 			samples = append(samples, revocation(p, c.Nodes, agent))
 		}
+		before := traffic(c)
+		p.Wait(issuer.DefaultHeartbeat)
+		perSecond := float64(traffic(c)-before) / float64(size) / issuer.DefaultHeartbeat.Seconds()
 		p.Claim(fmt.Sprintf("%d nodes with 50 ms links enforce a revocation within 1 s", size), slices.Max(samples) <= time.Second,
 			"p50 %s, slowest of %d %s; idle, each sends and receives %.1f kB/s in all",
 			quantile(samples, 0.5), len(samples), slices.Max(samples), perSecond/1000)
