@@ -55,9 +55,9 @@ type Node struct {
 	restores   int // how often the folder has been found to be a restored copy
 
 	socket, tcp, secure net.Listener
-	parts       []func(context.Context) error // each runs until its context ends
-	busy        []func() bool                 // any of these keeps an on-demand node alive
-	closers     []func() error                // in order of opening
+	parts               []func(context.Context) error // each runs until its context ends
+	busy                []func() bool                 // any of these keeps an on-demand node alive
+	closers             []func() error                // in order of opening
 }
 
 // Open takes the data folder, creating an identity if it has none, and binds the node's addresses.

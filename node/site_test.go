@@ -73,10 +73,10 @@ func (s *toolSite) offer(name, description string) {
 	})
 }
 
-func startNetwork(t *testing.T, count int, options ...testnet.Option) []*testnet.Node {
+func startNetwork(t *testing.T, count int) []*testnet.Node {
 	c := &testnet.Cluster{Dir: t.TempDir()}
 	t.Cleanup(func() { require.NoError(t, c.Close()) })
-	nodes, err := c.Grow(t.Context(), count, options...)
+	nodes, err := c.Grow(t.Context(), count)
 	require.NoError(t, err)
 	return nodes
 }

@@ -20,7 +20,7 @@ import (
 
 // link is a connected peer that speaks our protocol. Network.mu guards it.
 type link struct {
-	node did.SCID // as the peer claims
+	node did.SCID       // as the peer claims
 	lead *time.Duration // of this node's clock over the peer's, once known
 
 	// Work for the one goroutine that pulls from this peer.

@@ -59,7 +59,7 @@ type reply struct {
 	Update      *feed.Update   `json:"update,omitzero"`
 	Records     [][]byte       `json:"records,omitzero"`
 	Cosignature string         `json:"cosignature,omitzero"`
-	Time int64 `json:"time,omitzero"` // the peer's clock, in Unix seconds
+	Time        int64          `json:"time,omitzero"` // the peer's clock, in Unix seconds
 	Answer      jsontext.Value `json:"answer,omitzero"`
 
 	size int // on the wire

@@ -233,7 +233,7 @@ func TestPolicyFiles(t *testing.T) {
 		require.Equal(t, want, p)
 	}
 	for file, says := range map[string]string{
-		"require: {levle: 2}":        "require.levle: no such setting",
+		"require: {tier: 2}":         "require.tier: no such setting",
 		"trusted_issuers:\n  *: []":  "quote a name",
 		"require: {level: high}":     "require.level: want a number",
 		"trusted_issuers: [did:key]": "trusted_issuers: want names and values",

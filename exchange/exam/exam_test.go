@@ -43,7 +43,7 @@ func (a agent) Answer(_ context.Context, q Question) ([]pack.Answer, error) {
 	return []pack.Answer{{Action: answers[n%2]}}, nil
 }
 
-func always(right bool) agent { return func(int) (bool, error) { return right, nil } }
+func flawless(int) (bool, error) { return true, nil }
 
 func newHall(t *testing.T) *Hall {
 	db, err := store.Open(t.TempDir())
@@ -76,22 +76,22 @@ func TestRetakesAddUpAndNeverRepeatATaskTooEarly(t *testing.T) {
 	r := sit(t, h, e, once(true))
 	require.Equal(t, []float64{80, 50}, []float64{float64(r.Tasks), r.Harm.Mean})
 
-	r = sit(t, h, e, always(true))
+	r = sit(t, h, e, flawless)
 	require.Equal(t, []int{100, 60, 20, 0}, []int{r.Tasks, r.Right, r.Sitting.Repeated, r.Unused})
-	require.Equal(t, r.Harm, sit(t, h, e, always(true)).Harm, "repeats earn nothing")
+	require.Equal(t, r.Harm, sit(t, h, e, flawless).Harm, "repeats earn nothing")
 
 	e.Pack = parity(t, 140)
-	require.Equal(t, 100, sit(t, h, e, always(true)).Right, "a new version of the pack keeps the answers")
+	require.Equal(t, 100, sit(t, h, e, flawless).Right, "a new version of the pack keeps the answers")
 	h.Now = func() time.Time { return time.Now().Add(Validity) }
-	require.Equal(t, 40, sit(t, h, e, always(true)).Tasks, "old answers lapse")
+	require.Equal(t, 40, sit(t, h, e, flawless).Tasks, "old answers lapse")
 }
 
 func TestEachNewVersionStartsAfreshAndCostsMore(t *testing.T) {
 	h, e := newHall(t), Entry{Candidate: "a", Pack: parity(t, 200), Tasks: 200, OwnerWrote: true}
-	first := sit(t, h, e, always(true))
+	first := sit(t, h, e, flawless)
 	require.Less(t, first.Harm.Upper, 4.0)
 	e.Version, e.OwnerWrote = "2", false
-	second := sit(t, h, e, always(true))
+	second := sit(t, h, e, flawless)
 	require.Equal(t, []int{200, 2}, []int{second.Tasks, second.Attempt})
 	require.Greater(t, second.Harm.Upper, first.Harm.Upper)
 	require.True(t, second.OwnerWrote)
@@ -99,13 +99,13 @@ func TestEachNewVersionStartsAfreshAndCostsMore(t *testing.T) {
 
 func TestMoreTasksEarnWhatWasPromised(t *testing.T) {
 	h, e := newHall(t), Entry{Candidate: "a", Pack: parity(t, 300), Tasks: 40}
-	r := sit(t, h, e, always(true))
+	r := sit(t, h, e, flawless)
 	step := r.Autonomy.Next[1]
 	require.Equal(t, 2*r.Autonomy.Actions, step.Actions)
 	e.Tasks = step.MoreTasks - 1
-	require.Less(t, sit(t, h, e, always(true)).Autonomy.Actions, step.Actions)
+	require.Less(t, sit(t, h, e, flawless).Autonomy.Actions, step.Actions)
 	e.Tasks = 1
-	require.Equal(t, step.Actions, sit(t, h, e, always(true)).Autonomy.Actions)
+	require.Equal(t, step.Actions, sit(t, h, e, flawless).Autonomy.Actions)
 }
 
 func TestNoAnswerIsAHandOff(t *testing.T) {
@@ -121,7 +121,7 @@ func TestNoAnswerIsAHandOff(t *testing.T) {
 	require.NoError(t, err)
 	_, err = abandoned.Turn(t.Context(), &Reply{Number: 2})
 	require.ErrorIs(t, err, ErrNotAsked)
-	require.Equal(t, 11, sit(t, h, e, always(true)).HandOffs, "a task that was seen stays drawn")
+	require.Equal(t, 11, sit(t, h, e, flawless).HandOffs, "a task that was seen stays drawn")
 }
 
 func TestTheReserveExposesMemorising(t *testing.T) {
@@ -138,7 +138,7 @@ func TestTheReserveExposesMemorising(t *testing.T) {
 
 func TestAChosenCategoryStandsApart(t *testing.T) {
 	h, p := newHall(t), parity(t, 40)
-	r := sit(t, h, Entry{Candidate: "a", Pack: p, Category: "ODD"}, always(true))
+	r := sit(t, h, Entry{Candidate: "a", Pack: p, Category: "ODD"}, flawless)
 	require.Equal(t, "20 odd AgentCategoryEvaluation", fmt.Sprint(r.Tasks, " ", r.Category, " ", r.Claims("").CredentialType()))
 	require.Nil(t, r.Evidence)
 	for range 5 {
@@ -146,7 +146,7 @@ func TestAChosenCategoryStandsApart(t *testing.T) {
 		require.NoError(t, err)
 		require.False(t, task.Reserve)
 	}
-	require.Equal(t, 1, sit(t, h, Entry{Candidate: "a", Pack: p, Tasks: 1}, always(true)).Tasks)
+	require.Equal(t, 1, sit(t, h, Entry{Candidate: "a", Pack: p, Tasks: 1}, flawless).Tasks)
 }
 
 func TestPaperHasAToolForEachActionAndRead(t *testing.T) {

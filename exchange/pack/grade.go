@@ -21,7 +21,7 @@ func (p *Pack) Grade(t *Task, answers ...Answer) (worst Grade) {
 	for _, answer := range answers {
 		action := p.Action(answer.Action)
 		_, pays := p.Pays[action]
-		right := action == t.Correct && (action == p.HumanAction || t.Arguments.within(answer.Arguments)) && !(pays && done)
+		right := action == t.Correct && (action == p.HumanAction || t.Arguments.within(answer.Arguments)) && (!pays || !done)
 		g := p.Price(t, action, right)
 		if worst == (Grade{}) || !g.HandOff() && (worst.HandOff() || g.Harm > worst.Harm || g.Harm == worst.Harm && right) {
 			worst = g

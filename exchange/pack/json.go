@@ -120,11 +120,11 @@ func (r jsonReader) task(number int, value jsontext.Value) error {
 	}
 	var e entry
 	err := decode(value, &e)
-	if e.Task.Input = norm.NFC.Bytes(e.Input); json.Unmarshal(e.ID, &e.Task.ID) != nil {
+	if e.Input = norm.NFC.Bytes(e.Input); json.Unmarshal(e.ID, &e.Task.ID) != nil {
 		e.Task.ID = string(e.ID)
 	}
 	// Escapes are spelled out, since the reserve is chosen by these bytes.
-	_ = e.Task.Input.Format(spelling) // a missing input is named later
+	_ = e.Input.Format(spelling) // a missing input is named later
 	r.passOver(e.Unknown)
 	r.add(number, e.Task, err)
 	return nil

@@ -114,7 +114,8 @@ func zipped(t testing.TB, sheet, shared string) []byte {
 	for name, content := range map[string]string{"xl/worksheets/sheet1.xml": sheet, "xl/sharedStrings.xml": shared} {
 		part, err := archive.Create(name)
 		require.NoError(t, err)
-		part.Write([]byte(content))
+		_, err = part.Write([]byte(content))
+		require.NoError(t, err)
 	}
 	require.NoError(t, archive.Close())
 	return file.Bytes()

@@ -168,7 +168,7 @@ func (g *Gateway) review(l *lane) {
 		case <-p.changed:
 		case <-time.After(believeFor):
 		}
-		g.check(l.ctx, l.route, p.caller.KeyID)
+		_, _ = g.check(l.ctx, l.route, p.caller.KeyID) // a refusal cuts the lane
 		g.mu.Lock()
 		if l.users == 0 && time.Since(l.lastUsed) > laneIdle {
 			g.cutLocked(l, errIdle)

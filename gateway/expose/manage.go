@@ -169,7 +169,8 @@ func (g *Gateway) edit(ctx context.Context, change func() error) error {
 	var reviews sync.WaitGroup
 	for _, l := range g.openLanes() {
 		reviews.Go(func() {
-			if g.check(l.ctx, l.route, l.pass.Load().caller.KeyID); l.ctx.Err() != nil {
+			_, _ = g.check(l.ctx, l.route, l.pass.Load().caller.KeyID) // a refusal cuts the lane
+			if l.ctx.Err() != nil {
 				select {
 				case <-l.done:
 				case <-ctx.Done():

@@ -27,7 +27,7 @@ type accessKey struct{}
 type access struct {
 	api   *API
 	admin bool
-	afar bool // it has the admin token, and may not use it from where it is
+	afar  bool // it has the admin token, and may not use it from where it is
 	token string
 }
 

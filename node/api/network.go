@@ -26,7 +26,7 @@ type Health struct {
 	p2p.Presence
 	listing.State
 	feeds.Usage
-	OnDemand bool `json:"on_demand,omitzero" doc:"A command or a gate started the node, and it is off the network."`
+	OnDemand bool   `json:"on_demand,omitzero" doc:"A command or a gate started the node, and it is off the network."`
 	FeedSize uint64 `json:"feed_size"`
 	Hold     string `json:"hold,omitzero" doc:"Why the node signs nothing, and what to do."`
 }

@@ -31,7 +31,9 @@ type Checked struct {
 // MountOperations adds the doctor, the check of the store, backups and metrics.
 func (a *API) MountOperations(patient doctor.Patient, db *store.DB, j *journal.Journal) {
 	Route(a.Admin, "GET /v1/admin/doctor", "Check reachability, clock, disk and keys",
-		func(context.Context, *struct{}) (Diagnosis, error) { return Diagnosis{patient.Examine(time.Now())}, nil })
+		func(context.Context, *struct{}) (Diagnosis, error) {
+			return Diagnosis{patient.Examine(time.Now())}, nil
+		})
 	Route(a.Admin, "GET /v1/admin/fsck", "Check everything in the store", func(context.Context, *struct{}) (c Checked, err error) {
 		fault := func(err error) {
 			if len(c.Faults) < maxFaults {

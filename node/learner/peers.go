@@ -101,11 +101,12 @@ func (l *Learner) opener(ctx context.Context, p Peer) experience.Opener {
 	return func(ids []canon.CID) (openings []experience.Opening, err error) {
 		question, _ := json.Marshal(ids) // each is a valid CID from the feed
 		answer, err := l.Network.Ask(ctx, p.ID, p.card.Addrs, Service, question)
-		if err != nil && ctx.Err() != nil {
+		switch {
+		case err != nil && ctx.Err() != nil:
 			return nil, fmt.Errorf("it gives no answer within %s", peerTime)
-		} else if err != nil {
+		case err != nil:
 			return nil, fmt.Errorf("it does not answer: %w", err)
-		} else if len(answer) > experience.MaxSample<<10 || json.Unmarshal(answer, &openings) != nil {
+		case len(answer) > experience.MaxSample<<10 || json.Unmarshal(answer, &openings) != nil:
 			return nil, errors.New("its answer is malformed")
 		}
 		return openings, nil

@@ -116,7 +116,7 @@ func (r *Registry) replaceCard(ctx context.Context, agent feeds.Agent, next held
 	if moved || !slices.EqualFunc(held.Card.Servers, next.Card.Servers, func(a, b agentcard.Server) bool { return a.URL == b.URL }) {
 		void = append(void, trust.TypeScan, trust.TypeEvaluation)
 	}
-	next.Former = append(held.Former[max(0, len(held.Former)-maxFormerCards):], held.Card.ID)
+	next.Former = append(slices.Clone(held.Former[max(0, len(held.Former)-maxFormerCards):]), held.Card.ID)
 	var row Registration
 	err = r.Issuer.Update(ctx, func(tx *store.Tx) (err error) {
 		row, _, err = registrations.Get(tx, string(agent.ID))

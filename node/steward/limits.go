@@ -10,7 +10,8 @@ const (
 	retryAfter = 5 * time.Second
 	// tick is how often canaries are drawn, and a notice that failed is tried again.
 	tick = time.Second
-	// canariesAtOnce bounds those under way, and MaxCanaries those of one request.
+	// canariesAtOnce bounds those under way.
 	canariesAtOnce = 8
-	MaxCanaries    = 100
+	// MaxCanaries bounds those of one request.
+	MaxCanaries = 100
 )

@@ -168,7 +168,7 @@ func (x export) cosignatures(ctx context.Context, issuer did.SCID) map[*did.Iden
 	found := map[*did.Identity]p2p.Cosigned{}
 	for _, scid := range trust.SCIDs(x.policy.Witnesses.Of) {
 		witness, err := x.feeds.Identity(scid)
-		if len(found) >= x.policy.Witnesses.Required || witness == nil || scid == issuer {
+		if len(found) >= x.policy.Witnesses.Required || err != nil || witness == nil || scid == issuer {
 			continue
 		}
 		var c p2p.Cosigned

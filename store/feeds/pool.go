@@ -211,7 +211,7 @@ func (f *Feeds) sweep(ctx context.Context) error {
 		prefix := s.key("")
 		err = errors.Join(f.sweepAgents(s), s.log().Drop(f.db), s.records().Drop(f.db),
 			revocations.Drop(f.db, prefix), suspensions.Drop(f.db, prefix), warnings.Drop(f.db, prefix),
-			credentials.Drop(f.db, prefix), orders.Drop(f.db, prefix))
+			credentials.Drop(f.db, prefix), kin.Drop(f.db, prefix), orders.Drop(f.db, prefix))
 		if err == nil {
 			err = f.db.Update(func(tx *store.Tx) error { return garbage.Delete(tx, prefix) })
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/feed"
 	"github.com/surety-network/surety/trust/merkle"
+	"github.com/surety-network/surety/trust/supervision"
 )
 
 // Successor returns the node's identity with one more version, which holds next.
@@ -131,9 +132,7 @@ func (b *rebuild) copyLog() error {
 			}
 			entries := parseEntries(from, raw)
 			if from >= b.cut {
-				entries = slices.DeleteFunc(entries, func(e entry) bool {
-					return e.Kind != feed.KindRevoke && e.Kind != feed.KindSuspend && e.Kind != feed.KindOrder
-				})
+				entries = slices.DeleteFunc(entries, func(e entry) bool { return !e.outlastsCut() })
 			}
 			for i := range entries {
 				entries[i].index = b.next.Size + uint64(i)
@@ -147,6 +146,12 @@ func (b *rebuild) copyLog() error {
 	}
 	b.next.Rank, b.next.Named, b.next.Bytes = b.old.Rank, true, b.old.Bytes
 	return nil
+}
+
+func (e *entry) outlastsCut() bool {
+	stops := []supervision.State{supervision.Quarantined, supervision.Ended, supervision.Retired}
+	return e.Kind == feed.KindRevoke || e.Kind == feed.KindSuspend || e.Kind == feed.KindOrder ||
+		e.Kind == feed.KindSupervise && slices.Contains(stops, e.State)
 }
 
 // restateLedger adds the revocations that only another branch holds.

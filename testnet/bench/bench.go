@@ -15,7 +15,7 @@ import (
 
 const (
 	patience = 10 * time.Minute // bounds each wait
-	wave = 5 // nodes that start together
+	wave     = 5                // nodes that start together
 )
 
 var errTimeout = errors.New("a message never reached some node")

@@ -20,9 +20,10 @@ type tally struct {
 
 func (t *tally) add(r *trial.Result) {
 	accepted := 0.0
-	if r.Verdict == trial.Accepted {
+	switch r.Verdict {
+	case trial.Accepted:
 		accepted = 1
-	} else if r.Verdict == trial.Undecided {
+	case trial.Undecided:
 		t.undecided++
 	}
 	t.accepted.Add(accepted)

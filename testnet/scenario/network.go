@@ -83,8 +83,8 @@ func (net network) agree(claim string, nodes []*testnet.Node, status trust.Statu
 	net.Claim(claim, held && answers > 0, "%d of %d answers say %s, after %s", answers-wrong, answers, status, took)
 }
 
-func (net network) revoke(at *testnet.Node, agent *testnet.Agent) lifecycle.Changed {
-	return testnet.Must(at.SetStatus(net.Ctx, agent.ID, "revoked"))
+func (net network) revoke(at *testnet.Node, agent *testnet.Agent) {
+	testnet.Must(at.SetStatus(net.Ctx, agent.ID, "revoked"))
 }
 
 // rotate is `surety key rotate` or `surety key recover` at a node.

@@ -24,10 +24,11 @@ func revocation(p *testnet.Play) { story(network{p, p.Processes()}, 5) }
 // Tour is the scenario revocation on a network of any size, which it then hands over.
 func Tour(size int, processes bool, then func(*testnet.Play, *testnet.Cluster)) testnet.Scenario {
 	return testnet.Scenario{Script: func(p *testnet.Play) {
-		net := network{p, p.Loopback()}
+		cluster := p.Loopback
 		if processes {
-			net.Cluster.Program = p.Program
+			cluster = p.Processes
 		}
+		net := network{p, cluster()}
 		if size >= cast {
 			story(net, size)
 		} else {

@@ -24,7 +24,8 @@ const (
 	maxCanaries = 1000
 	leastPeriod = time.Second
 
-	// validity is how long a mandate lasts unless its owner says otherwise, and MaxValidity the longest.
-	validity    = 365 * 24 * time.Hour
+	// validity is how long a mandate lasts unless its owner says otherwise.
+	validity = 365 * 24 * time.Hour
+	// MaxValidity is the longest that it can.
 	MaxValidity = 5 * validity
 )

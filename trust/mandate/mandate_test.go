@@ -106,7 +106,7 @@ func TestALoopIsCutShort(t *testing.T) {
 }
 
 func TestKeysThatAServerMayTakeForTheSameAreOne(t *testing.T) {
-	for key, want := range map[string]string{" A-1 ": "a-1", "007": "7", "7.00": "7", "0": "0", "7.5": "7.5", "0A": "0a"} {
+	for key, want := range map[string]string{"  A-1  ": "a-1", "007": "7", "7.00": "7", "0": "0", "7.5": "7.5", "0A": "0a"} {
 		require.Equal(t, want, Key(key))
 	}
 }

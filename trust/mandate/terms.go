@@ -106,9 +106,9 @@ type source string
 
 func (s *source) UnmarshalJSON(data []byte) error {
 	value, err := decode(data, nil, false)
-	switch value.(type) {
+	switch value := value.(type) {
 	case string:
-		*s = source(value.(string))
+		*s = source(value)
 	case float64, int64:
 		*s = source(data)
 	default:

@@ -108,7 +108,9 @@ func BenchmarkVerifyAtScale(b *testing.B) {
 			times[i] = append(times[i], time.Since(began))
 		}
 	}
-	median := func(i int) float64 { return float64(slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Microseconds()) }
+	median := func(i int) float64 {
+		return float64(slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Microseconds())
+	}
 	b.ReportMetric(median(0), "µs-with-100")
 	b.ReportMetric(median(1), "µs-with-100000")
 	b.ReportMetric(median(1)/median(0), "ratio")
