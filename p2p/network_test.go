@@ -234,7 +234,7 @@ func TestMDNS(t *testing.T) {
 	if os.Getenv(inside) == "" {
 		t.Parallel()
 		unshare := outside.Program(t, "unshare")
-		setup := "ip link set lo up && ip link add a type veth peer name b && ip addr add 192.168.77.1/24 dev a && ip link set a up && ip link set b up"
+		setup := "ip link set lo up && ip link add v0 type veth peer name v1 && ip addr add 192.168.77.1/24 dev v0 && ip link set v0 up && ip link set v1 up"
 		if out, err := exec.Command(unshare, "-rn", "sh", "-c", setup).CombinedOutput(); err != nil {
 			outside.Missing(t, fmt.Errorf("no network namespace: %w: %s", err, out))
 		}

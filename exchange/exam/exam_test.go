@@ -43,7 +43,7 @@ func (a agent) Answer(_ context.Context, q Question) ([]pack.Answer, error) {
 	return []pack.Answer{{Action: answers[n%2]}}, nil
 }
 
-func flawless(int) (bool, error) { return true, nil }
+var flawless = agent(func(int) (bool, error) { return true, nil })
 
 func newHall(t *testing.T) *Hall {
 	db, err := store.Open(t.TempDir())
