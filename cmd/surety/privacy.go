@@ -38,8 +38,8 @@ func (a *app) honeytokenCommand() *cobra.Command {
 	list := func(method string) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
 			path := honeytokensPath
-			for _, id := range args {
-				path += "/" + url.PathEscape(id)
+			if len(args) > 0 {
+				path += "/" + url.PathEscape(args[0])
 			}
 			all, err := client.Call[api.Honeytokens](cmd.Context(), a.node(), method, path, nil)
 			if err != nil {

@@ -3,9 +3,10 @@ package rulebook
 import "time"
 
 const (
-	// MaxProposed bounds the rules of one proposal, and MaxRules those of a book.
+	// MaxProposed bounds the rules of one proposal.
 	MaxProposed = 200
-	MaxRules    = 1000
+	// MaxRules bounds those of a book.
+	MaxRules = 1000
 	// maxSource bounds one expression, which has no loops, and so also its work.
 	maxSource = 1000
 	// validity is how long a proposal waits for a merge.

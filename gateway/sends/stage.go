@@ -102,7 +102,7 @@ func (s *Stage) Check(c *gateway.Case) (err error) {
 	var label privacy.Label
 	if said != nil && (len(said) > maxLabel || json.Unmarshal(said, &label) != nil) {
 		c.Refuse("its privacy label is malformed: it takes a category, and a chain of objects with a type and an id or a did")
-		return nil
+		return nil //nolint:nilerr // a bad label is the caller's fault, and has been refused
 	}
 	if p.send.Chain = p.policy.Chain(lineage, c.Remote, label); privacy.Category(label.Category).Known() {
 		p.send.Label = privacy.Category(label.Category)

@@ -48,7 +48,7 @@ func (a *API) MountPrivacy(s *sends.Stage, r *registry.Registry, signer func() (
 
 	Route(a.Public, "GET /v1/agents/{id}/privacy", "Judge whether an agent labels its sends honestly", routes.honesty)
 	Route(a.Public, "POST /v1/agents/{id}/privacy-report", "Hand in a gateway's signed counters (owner's token)", forOwner(r, rate.NewLimiter(5, 200), routes.take))
-	Route(a.Admin, "DELETE /v1/admin/agents/{id}/privacy", "Forget an agent's counters", func(ctx context.Context, in *AgentRef) (sends.Honesty, error) {
+	Route(a.Admin, "DELETE /v1/admin/agents/{id}/privacy", "Forget an agent's counters", func(_ context.Context, in *AgentRef) (sends.Honesty, error) {
 		agent, _, err := r.Find(in.ID)
 		if err == nil {
 			err = s.Forgive(agent.ID, time.Now())

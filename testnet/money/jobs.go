@@ -134,7 +134,7 @@ func (o office) poorList() {
 		client.Is(signed, http.StatusForbidden) && client.Is(token, http.StatusForbidden) && !o.lookUp(o.agent, true), "%v", signed)
 
 	testnet.Must(j.Post(j.Owner, "decision", more))
-	passed := o.rush(16, 10, true)
+	passed := o.rush(16, 10)
 	s = j.Await(rows + passed)
 	o.Claim("the owner's bound on spending holds under concurrent calls", passed == 50 && s.Pause != nil && s.Pause.Cause == job.OverBudget,
 		"%d of 160 calls passed; spent %s of %s", passed, s.Spent, s.Terms.Budget)
@@ -142,13 +142,13 @@ func (o office) poorList() {
 }
 
 // rush makes calls from several callers at once, and returns how many passed.
-func (o office) rush(callers, each int, hit bool) int {
+func (o office) rush(callers, each int) int {
 	var passed atomic.Int64
 	var wg sync.WaitGroup
 	for range callers {
 		wg.Go(func() {
 			for range each {
-				if o.lookUp(o.agent, hit) {
+				if o.lookUp(o.agent, true) {
 					passed.Add(1)
 				}
 			}

@@ -66,16 +66,16 @@ func TestAJobBindsItsToolUntilItIsReleased(t *testing.T) {
 
 		terms.Verification, terms.Budget = job.ByAgent, nil
 		j = Start(p, o.agent, terms)
-		require.Equal(t, 10, o.rush(4, 5, true), "an agent that never reports gets one batch")
+		require.Equal(t, 10, o.rush(4, 5), "an agent that never reports gets one batch")
 		testnet.Must(j.Post(o.home.Client(j.AgentToken), "progress", job.Progress{From: 1, To: 10}))
-		require.Equal(t, 10, o.rush(4, 5, true))
+		require.Equal(t, 10, o.rush(4, 5))
 		_, err = j.Post(o.home.Client(j.AgentToken), "verify", jobs.Checks{})
 		require.True(t, client.Is(err, http.StatusForbidden), err)
 		_, err = j.Post(Signed(o.home, o.checker), "progress", job.Progress{From: 11, To: 20})
 		require.True(t, client.Is(err, http.StatusForbidden), err)
 
 		testnet.Must(j.Post(j.Owner, "decision", jobs.Decision{Action: jobs.Release}))
-		require.Equal(t, 20, o.rush(4, 5, true))
+		require.Equal(t, 20, o.rush(4, 5))
 
 		first := testnet.Must(client.Get[jobs.Page](p.Ctx, o.home.Admin, "/v1/jobs?limit=1"))
 		rest := testnet.Must(client.Get[jobs.Page](p.Ctx, o.home.Admin, "/v1/jobs?after="+first.Next))

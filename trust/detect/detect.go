@@ -177,9 +177,10 @@ func (t *Text) decodeRuns(out, text []byte) []byte {
 // to its front, so each alignment is tried, on a piece from its end.
 func (t *Text) decode(out, run []byte) []byte {
 	for i, c := range run { // the URL alphabet
-		if c == '-' {
+		switch c {
+		case '-':
 			run[i] = '+'
-		} else if c == '_' {
+		case '_':
 			run[i] = '/'
 		}
 	}

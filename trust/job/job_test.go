@@ -76,7 +76,8 @@ func TestTheBudgetShortensTheBatchAndOnlyMoreMoneyLiftsThePause(t *testing.T) {
 func TestASlowSlideIsCaught(t *testing.T) {
 	var w Watch
 	row, luck := 0, rand.New(rand.NewPCG(3, 4))
-	for ; row < 100_000 && !w.Observe(luck.Float64() < 0.1-float64(row)/1e6, 0.05, 100_000); row++ {
+	for row < 100_000 && !w.Observe(luck.Float64() < 0.1-float64(row)/1e6, 0.05, 100_000) {
+		row++
 	}
 	require.InDelta(t, 60_000, row, 10_000, "the rate crosses the floor at row 50,000")
 }

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// MaxText bounds a reference or the name of an action, and MaxSize a receipt.
-	MaxText  = 200
+	// MaxText bounds a reference or the name of an action.
+	MaxText = 200
+	// MaxSize bounds a receipt.
 	MaxSize  = 4 << 10
 	maxSeq   = 1 << 40
 	validity = 3650 * 24 * time.Hour
