@@ -2,10 +2,14 @@ package testnet
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -17,6 +21,25 @@ func (n *Node) Memory(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	return int64(info.RSS), nil
+}
+
+// Private returns the bytes that the Go runtime holds for a node that is a process.
+// The rest of Memory is pages of files, which the system takes back when it needs them.
+func (n *Node) Private(ctx context.Context) (int64, error) {
+	taken, err1 := n.Metric(ctx, "go_memstats_sys_bytes")
+	returned, err2 := n.Metric(ctx, "go_memstats_heap_released_bytes")
+	return int64(taken - returned), errors.Join(err1, err2)
+}
+
+// Metric reads one figure from the node's /metrics.
+func (n *Node) Metric(ctx context.Context, name string) (float64, error) {
+	text, err := n.Admin.Raw(ctx, http.MethodGet, "/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strconv.ParseFloat(value, 64)
 }
 
 // Disk returns the bytes in the node's folder. Badger sizes its logs before it

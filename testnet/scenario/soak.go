@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,8 +77,8 @@ func soak(p *testnet.Play) {
 		testnet.Check(victim.Kill())
 		testnet.Check(victim.Start(p.Ctx))
 		if quarter := 4 * kill / kills; quarter%2 == 1 {
-			lower(&heap[quarter/2], net.metric(steady, "go_memstats_heap_alloc_bytes"))
-			lower(&goroutines[quarter/2], net.metric(steady, "go_goroutines"))
+			lower(&heap[quarter/2], testnet.Must(steady.Metric(p.Ctx, "go_memstats_heap_alloc_bytes")))
+			lower(&goroutines[quarter/2], testnet.Must(steady.Metric(p.Ctx, "go_goroutines")))
 		}
 	}
 	stop()
@@ -121,12 +118,4 @@ func (net network) audit(loads []*load) {
 	net.Claim("every action was journalled, and none ran twice", calls > 0 && calls <= acts && acts <= journalled && repeated == 0,
 		"%d acknowledged, %d carried out, %d journalled, %d repeated", calls, acts, journalled, repeated)
 	net.Claim("every journal verifies, and every store", sound == len(loads), "%d of %d", sound, len(loads))
-}
-
-// metric reads one figure from a node's /metrics.
-func (net network) metric(n *testnet.Node, name string) float64 {
-	text := testnet.Must(n.Admin.Raw(net.Ctx, http.MethodGet, "/metrics", nil))
-	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
-	value, _, _ := strings.Cut(rest, "\n")
-	return testnet.Must(strconv.ParseFloat(value, 64))
 }
