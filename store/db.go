@@ -137,7 +137,19 @@ func (db *DB) Size() int64 {
 	return tree + values
 }
 
-// Close releases the store. No other call may be under way.
+// Close releases the store. No other call may be under way. It gives up once
+// the folder is gone, since Badger would try for ever to write its last table there.
 func (db *DB) Close() error {
-	return errors.Join(db.kv.Close(), db.lock.Close())
+	closed := make(chan error, 1)
+	go func() { closed <- db.kv.Close() }()
+	for {
+		select {
+		case err := <-closed:
+			return errors.Join(err, db.lock.Close())
+		case <-time.After(100 * time.Millisecond):
+			if _, err := os.Stat(db.disk.dir); err != nil {
+				return errors.Join(fmt.Errorf("close the store: %w", err), db.lock.Close())
+			}
+		}
+	}
 }

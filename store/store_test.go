@@ -36,6 +36,17 @@ func TestOneProcessHasTheStore(t *testing.T) {
 	require.ErrorIs(t, err, ErrLocked)
 }
 
+func TestCloseReturnsWhenTheFolderIsGone(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "store")
+	db, err := Open(dir)
+	require.NoError(t, err)
+	if err := os.RemoveAll(dir); err != nil {
+		require.NoError(t, db.Close())
+		t.Skip("this system keeps open files from being removed")
+	}
+	require.ErrorIs(t, db.Close(), os.ErrNotExist)
+}
+
 func TestAnotherFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir)
