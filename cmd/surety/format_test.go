@@ -21,7 +21,7 @@ func TestFormat1Opens(t *testing.T) {
 	}{
 		{`found 0 faults`, []string{"fsck"}},
 		{`ended +\S+ +revoked\n.*kept +\S+ +good\n.*paused +\S+ +suspended`, []string{"agent", "list"}},
-		{`(?s) agent .* credential .* key .* order `, []string{"feed"}},
+		{`(?s) agent .* credential .* key\n.* order .* mandate `, []string{"feed"}},
 		{`demo`, []string{"tools"}},
 		{`decide`, []string{"allow"}},
 		{`is good`, []string{"reinstate", "paused"}},
