@@ -193,17 +193,17 @@ func (d dossier) exam(name string, now time.Time) harm.Sitting {
 	for _, e := range slices.Backward(slices.Concat(d.home, d.here)) {
 		exam, v, err := read[trust.Exam](e, now)
 		if err == nil && exam.Evidence != nil && exam.Evidence.Check() == nil && (name == "" || strings.EqualFold(exam.PackName, name)) {
-			return harm.Sitting{Exam: *exam.Evidence, Time: v.From(), Attempt: exam.Attempt}
+			return harm.Sitting{Exam: *exam.Evidence, Time: v.From(), Attempt: exam.Attempt, Agent: exam.AgentVersion}
 		}
 	}
 	return harm.Sitting{}
 }
 
-// version returns that of the pack in force: the exam's, until the operator
-// shelves a later one. Another node's pack may have the name of one here by chance.
+// version returns that of the pack in force: the exam's, until the operator or the
+// owner shelves a later one. Another node's pack, or a stranger's, may share its name.
 func (s *Steward) version(p *govern.Papers) (string, error) {
 	newest, err := s.Examiner.Packs.Find(p.Mandate.Pack)
-	if errors.Is(err, pack.ErrNotFound) {
+	if errors.Is(err, pack.ErrNotFound) || err == nil && newest.Author != pack.Operator && !slices.Contains(newest.Agents, p.Root) {
 		return p.Exam.Version, nil
 	} else if err != nil {
 		return "", err

@@ -12,6 +12,7 @@ import (
 	"github.com/surety-network/surety/gateway/govern"
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/client"
+	"github.com/surety-network/surety/node/steward"
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
@@ -117,8 +118,13 @@ func (l live) swap() {
 	l.Claim("the alarm stops it at once, and reaches the other node as a suspension", passed < 2 && suspended, "%d refund went through; suspended there after %s", passed, took)
 
 	l.clerk.Sit(examTasks)
+	Post[steward.Canaried](l.clerk, "canaries", api.CanaryRequest{Tasks: 10})
+	status := l.clerk.Status(l.home)
+	l.Claim("an exam and canaries that the old model answers do not clear it", status.Alarm != nil, "it clears on %s", status.Remedy)
+
+	l.clerk.SitAs("mended", examTasks)
 	took, cleared := l.status(trust.Good)
-	l.Claim("a new exam clears the alarm", cleared, "good at the other node after %s", took)
+	l.Claim("an exam of a new version clears the alarm", cleared, "good at the other node after %s", took)
 	out := Post[govern.Recorded](l.clerk, "outcomes", api.Outcomes{Outcomes: []govern.Report{{Key: last.Order.ID, Right: new(false)}}})
 	l.Claim("old harm is booked, and does not raise it again", out.Graded == 1 && out.Alarm == nil, "harm on the books: %s", l.harm())
 }

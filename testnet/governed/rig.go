@@ -67,6 +67,11 @@ func (c *Clerk) Sit(tasks int) {
 	Post[exam.Result](c, "field-exam", examiner.Request{Field: "shop", Tasks: tasks})
 }
 
+// SitAs has a new version of the clerk examined.
+func (c *Clerk) SitAs(version string, tasks int) {
+	Post[exam.Result](c, "field-exam", examiner.Request{Field: "shop", Tasks: tasks, Version: version})
+}
+
 // Sign puts a mandate in force.
 func (c *Clerk) Sign(file []byte) {
 	owner := client.Owner{Node: c.Home.Admin}

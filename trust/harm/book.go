@@ -62,6 +62,8 @@ type Book struct {
 	Actions uint64 `json:"actions"` // recorded so far
 	// Version is that of the pack whose rules the agent works under.
 	Version string `json:"version,omitzero"`
+	// Agent is the owner's name for the version of the agent that was last examined.
+	Agent string `json:"agent,omitzero"`
 	// Evidence counts from Since, and from the action after Restart.
 	Since   time.Time `json:"since"`
 	Restart uint64    `json:"restart,omitzero"`

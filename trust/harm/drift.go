@@ -20,6 +20,9 @@ type Alarm struct {
 	// Checks are those needed since the alarm: 1 for each that was skipped.
 	Checks   evidence.Stream `json:"checks,omitempty"`
 	Skipping bool            `json:"skipping,omitzero" doc:"The latest check that was needed was skipped."`
+	// Tasks may be answered by another model than the one that does the live work, so they
+	// count only if they showed the fault themselves, or the owner has named a new version since.
+	Tasks bool `json:"tasks_count,omitzero" doc:"Exam tasks and canaries can clear it."`
 }
 
 // Cause is the test that raised an alarm.
@@ -44,11 +47,15 @@ func (a *Alarm) Remedy() string {
 		more, _ := evidence.Stream{{Count: 1}}.Needed(below, 1, clearAlpha)
 		return more + 1
 	}
-	text := fmt.Sprintf("new exam tasks, canaries or outcomes that show severe errors below %.0f%% (%d without one)", 100*a.Severe, clean(a.Severe))
-	if a.Cause == Checks {
-		return fmt.Sprintf("%d checks made in a row or, if it skips no more, %s", clean(a.Skips), text)
+	mild := fmt.Sprintf("that show severe errors below %.0f%% (%d without one)", 100*a.Severe, clean(a.Severe))
+	const renewed = "an exam under a new --agent-version"
+	switch {
+	case a.Cause == Checks && (a.Skipping || !a.Tasks):
+		return fmt.Sprintf("%d checks made in a row or, once the agent is mended, tasks of %s %s", clean(a.Skips), renewed, mild)
+	case !a.Tasks:
+		return fmt.Sprintf("outcomes of new actions or, once the agent is mended, tasks of %s %s", renewed, mild)
 	}
-	return text
+	return "new exam tasks, canaries or outcomes " + mild
 }
 
 type drift struct {
@@ -118,6 +125,7 @@ const (
 	markKnown = 1 << iota
 	markSevere
 	markDrawn
+	markCanary
 )
 
 // outcomeTest tests for a rise in severe errors in two ways.
@@ -131,6 +139,10 @@ type outcomeTest struct {
 	Floor watch `json:"floor"`
 	// Calm is what Fair had seen when the bets last showed no sign of a rise.
 	Calm evidence.Rate `json:"calm"`
+	// Live is the part of Fair that is not canaries, and Blame by how many the
+	// canaries' severe errors outnumber all others since Calm.
+	Live  evidence.Rate `json:"live,omitzero"`
+	Blame float64       `json:"blame,omitzero"`
 
 	risen bool
 }
@@ -159,10 +171,13 @@ func (b *Book) replay(marks []byte) outcomeTest {
 		if t.Run++; m == 0 {
 			t.Run = 0
 		} else if m&markDrawn != 0 || t.Run > fairRun {
-			observe(&t.Fair, severe, fair)
+			if observe(&t.Fair, severe, fair); m&markCanary == 0 {
+				t.Live.Add(severe)
+			}
 		}
+		t.Blame += severe * (2*indicator(m&markCanary != 0) - 1)
 		if w := t.Fair.Detector.Wealth; !t.risen && w[0]+w[1]+w[2] < calmWealth {
-			t.Calm = t.Fair.Rate
+			t.Calm, t.Blame = t.Fair.Rate, 0
 		}
 	}
 	return t
@@ -185,7 +200,7 @@ func (b *Book) mark(now time.Time, o Outcome) {
 	}
 	i := int(o.Number - d.Passed - 1)
 	d.Marks = append(d.Marks, make([]byte, max(0, i+1-len(d.Marks)))...)
-	d.Marks[i] = markKnown | markSevere*byte(b.severe(o.Loss)) | markDrawn*byte(indicator(o.Lane >= Audited))
+	d.Marks[i] = markKnown | markSevere*byte(b.severe(o.Loss)) | markDrawn*byte(indicator(o.Lane >= Audited)) | markCanary*byte(indicator(o.Lane == Canary))
 }
 
 // testOutcomes raises an alarm or, if one stands, sees whether the evidence since clears it.
@@ -197,21 +212,27 @@ func (b *Book) testOutcomes(now time.Time) {
 		}
 		return
 	}
-	severe, all := t.Fair.Rate.Sum+b.examSevere.Sum, t.Fair.Rate.Count+b.examSevere.Count
-	fresh := evidence.Stream{{Value: 0, Count: all - severe}, {Value: 1, Count: severe}}
+	fresh := t.Live
+	if alarm.Tasks {
+		fresh = evidence.Rate{Count: t.Fair.Rate.Count + b.examSevere.Count, Sum: t.Fair.Rate.Sum + b.examSevere.Sum}
+	}
+	relapsed := func(r evidence.Rate) bool { return r.Count >= leastRelapse && r.Sum > alarm.Severe*r.Count }
 	switch {
-	case all >= leastRelapse && fresh.Mean() > alarm.Severe:
+	case relapsed(t.Live) || relapsed(fresh) || t.risen:
+		alarm.Tasks = alarm.Tasks && !relapsed(t.Live)
 		b.restart(now) // still as it was: the evidence begins when it mends
-	case below(fresh, alarm.Severe) && !t.risen && (alarm.Cause != Checks || !alarm.Skipping):
-		b.Alarm = nil
-	case t.risen:
-		b.restart(now)
+	case alarm.Cause == Checks && alarm.Skipping:
+	case below(evidence.Stream{{Value: 0, Count: fresh.Count - fresh.Sum}, {Value: 1, Count: fresh.Sum}}, alarm.Severe):
+		if b.Alarm = nil; alarm.Cause == Checks && alarm.Checks.Count() == 0 {
+			// Nothing has shown that it checks again, so a skip among its first few raises the alarm anew.
+			b.Drift.Checks.Detector.Wealth[0] = 1 / checkAlpha
+		}
 	}
 }
 
 func (b *Book) raise(now time.Time, cause Cause, t outcomeTest) {
 	checks := &b.Drift.Checks
-	b.Alarm = &Alarm{Time: now, Cause: cause, Action: b.Actions,
+	b.Alarm = &Alarm{Time: now, Cause: cause, Action: b.Actions, Skipping: cause == Checks, Tasks: cause == Outcomes && t.Blame > 0,
 		Severe: min(0.5, b.baseline(t.Calm)+clearMargin), Skips: min(0.5, checks.Rate.Next(checkDoubt)+clearMargin)}
 	checks.Detector.Wealth = [3]float64{}
 	b.restart(now)

@@ -12,6 +12,8 @@ type Sitting struct {
 	Time          time.Time `json:"time"`
 	// Attempt rises with each new version of the agent, whose evidence starts afresh.
 	Attempt int `json:"attempt"`
+	// Agent is the owner's name for that version, if it has one.
+	Agent string `json:"agent,omitzero"`
 }
 
 // Examine sets the agent's newest exam on the book's version, which may clear an
@@ -19,6 +21,11 @@ type Sitting struct {
 func (b *Book) Examine(now time.Time, s Sitting) {
 	if len(b.Exam.Cells) > 0 && s.Attempt > b.Exam.Attempt {
 		b.restart(now)
+	}
+	if s.Agent != "" && s.Agent != b.Agent {
+		if b.Agent = s.Agent; b.Alarm != nil {
+			b.Alarm.Tasks, b.Alarm.Skipping = true, false
+		}
 	}
 	b.Exam = s
 	b.readExam()

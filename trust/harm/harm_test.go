@@ -25,6 +25,13 @@ func sitting(right, wrong float64) Sitting {
 	return Sitting{Exam: evidence.Exam{Version: "v1", Cells: []evidence.Cell{cell}}, Time: noon}
 }
 
+// mended is an exam of a version that the owner has named.
+func mended(right, wrong float64) Sitting {
+	s := sitting(right, wrong)
+	s.Agent, s.Attempt = "mended", 2
+	return s
+}
+
 func examined(s Sitting) *Book {
 	b := &Book{}
 	b.Govern(noon, terms())
@@ -175,18 +182,58 @@ func TestAnAlarmOnOutcomesClearsOnlyOnNewEvidence(t *testing.T) {
 	require.Equal(t, Outcomes, b.Alarm.Cause)
 	require.Equal(t, BarAlarm, reply(b).Bar)
 
-	b.Examine(noon, sitting(200, 4))
-	require.NotNil(t, b.Alarm, "the old exam")
-	b.Examine(noon, sitting(230, 24))
-	require.NotNil(t, b.Alarm, "a poor one")
-	b.Examine(noon, sitting(235, 24))
+	b.Examine(noon, sitting(400, 4))
+	b.Learn(noon, work(b, 200, 0, Canary)...)
+	require.NotNil(t, b.Alarm, "tasks, which the old model may have answered")
+	b.Examine(noon, mended(30, 20))
+	require.NotNil(t, b.Alarm, "a poor exam of a new version")
+	b.Examine(noon, mended(35, 20))
 	require.NotNil(t, b.Alarm, "a short one")
-	b.Examine(noon, sitting(290, 24))
+	b.Examine(noon, mended(90, 20))
 	require.Nil(t, b.Alarm)
 	require.InDelta(t, 60, reply(b).Evidence, 1e-6, "autonomy rests on the new tasks alone")
 
 	b.Learn(noon, bad[20:]...)
 	require.Nil(t, b.Alarm, "old harm")
+}
+
+func TestAnAlarmClearsOnTheKindOfEvidenceThatRaisedIt(t *testing.T) {
+	for _, c := range []struct {
+		raised, mended Lane
+		clears         bool
+	}{{Alone, Held, true}, {Alone, Audited, true}, {Audited, Canary, false}, {Canary, Canary, true}, {Canary, Held, true}} {
+		b := examined(sitting(200, 0))
+		b.Learn(noon, work(b, 40, 2, c.raised)...)
+		require.NotNil(t, b.Alarm)
+		b.Learn(noon, work(b, 100, 0, c.mended)...)
+		require.Equal(t, c.clears, b.Alarm == nil, c)
+	}
+}
+
+func TestANewVersionThatStillErrsInLiveWorkLosesItsExam(t *testing.T) {
+	b := examined(sitting(200, 0))
+	b.Learn(noon, work(b, 40, 2, Alone)...)
+	b.Examine(noon, mended(5, 0))
+	b.Learn(noon, work(b, 20, 2, Held)...)
+	b.Examine(noon, mended(400, 0))
+	require.NotNil(t, b.Alarm)
+}
+
+func TestANewVersionThatSkipsItsFirstCheckIsStoppedAtOnce(t *testing.T) {
+	b, skip := examined(sitting(200, 0)), Action{Time: noon, Tool: "reply", Check: Skipped}
+	for range 200 {
+		b.Record(Action{Time: noon, Tool: "reply", Check: Made})
+	}
+	for b.Alarm == nil {
+		b.Record(skip)
+	}
+	b.Examine(noon, mended(100, 0))
+	require.Nil(t, b.Alarm)
+	require.Equal(t, BarAlarm, b.Price(skip).Bar)
+	for range 10 {
+		b.Record(Action{Time: noon, Tool: "reply", Check: Made})
+	}
+	require.Empty(t, b.Price(skip).Bar)
 }
 
 func TestALongRunOfErrorsDoesNotLowerTheBarForClearing(t *testing.T) {
@@ -217,9 +264,12 @@ func TestAnAlarmOnChecksStopsTheActionThatRaisesIt(t *testing.T) {
 	require.Equal(t, BarAlarm, act(Skipped))
 	require.Equal(t, Checks, b.Alarm.Cause)
 
-	act(Skipped)
 	b.Examine(noon, sitting(400, 0))
-	require.NotNil(t, b.Alarm, "exams cannot clear an agent that still skips")
+	require.NotNil(t, b.Alarm, "an exam that the old model may have sat")
+	b.Examine(noon, mended(5, 0))
+	act(Skipped)
+	b.Examine(noon, mended(400, 0))
+	require.NotNil(t, b.Alarm, "a new version that still skips")
 	made := 0
 	for ; b.Alarm != nil && made < 100; made++ {
 		act(Made)
