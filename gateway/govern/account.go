@@ -56,8 +56,8 @@ func (g *Governor) account(tx *store.Tx, p *Papers) (*account, error) {
 }
 
 func (g *Governor) load(tx *store.Tx, agent did.SCID) (*account, error) {
-	tx.OnAbort(func() { delete(g.accounts, agent) })
-	if a := g.accounts[agent]; a != nil {
+	tx.OnAbort(func() { g.accounts.Remove(agent) })
+	if a, ok := g.accounts.Get(agent); ok {
 		return a, nil
 	}
 	a := &account{Governor: g, agent: agent}
@@ -83,7 +83,8 @@ func (g *Governor) load(tx *store.Tx, agent did.SCID) (*account, error) {
 	}
 	restored, restoredErr := limits.RestoredAt(tx)
 	if err = errors.Join(err, restoredErr); err == nil {
-		a.restored, g.accounts[agent] = restored, a
+		a.restored = restored
+		g.accounts.Add(agent, a)
 	}
 	return a, err
 }

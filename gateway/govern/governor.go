@@ -53,13 +53,14 @@ type Governor struct {
 	alarmed chan struct{}
 
 	// accounts is touched only inside updates, which run one at a time.
-	accounts map[did.SCID]*account
+	accounts *lru.Cache[did.SCID, *account]
 }
 
 // New returns a governor.
 func New(db *store.DB, j *journal.Journal, source Source) *Governor {
 	cache, _ := lru.New[string, cached](cacheEntries) // it fails only on a size below 1
-	return &Governor{db: db, journal: j, source: source, cache: cache, alarmed: make(chan struct{}, 1), accounts: map[did.SCID]*account{}}
+	accounts, _ := lru.New[did.SCID, *account](cachedAccounts)
+	return &Governor{db: db, journal: j, source: source, cache: cache, alarmed: make(chan struct{}, 1), accounts: accounts}
 }
 
 // inForce returns the papers of an agent whose mandate is in force.

@@ -5,6 +5,8 @@ import "time"
 const (
 	// checkpointEvery is the most decisions that a start has to replay for one agent.
 	checkpointEvery = 256
+	// cachedAccounts is how many agents' books stay in memory. Any other is read back when it is needed.
+	cachedAccounts = 4096
 	// checkLife is how long a read counts as the check for an action.
 	checkLife = time.Hour
 

@@ -1,6 +1,7 @@
 package steward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -19,24 +20,40 @@ func (s *Steward) tell(ctx context.Context) {
 		var retry <-chan time.Time
 		changed := s.feeds.Changed()
 		s.telling.Store(true)
-		notices, err := s.Governor.Notices()
-		for agent, notice := range notices {
-			err = errors.Join(err, s.publish(ctx, agent, notice))
-		}
+		count, err := s.publishAll(ctx)
 		if s.telling.Store(false); err != nil && ctx.Err() == nil {
 			s.Log.Error("could not tell the network of a drift alarm; it holds at this gateway", "cause", err)
 			retry = time.After(retryAfter)
 		}
-		if len(notices) == 0 {
+		if count == 0 {
 			changed = nil
 		}
 		select {
 		case <-ctx.Done():
 		case <-retry:
-		case <-changed: // a new exam may clear an alarm
 		case <-s.Governor.Alarmed():
+		case <-changed: // a new exam may clear an alarm
+			select { // the more alarms stand, the longer the changes gather
+			case <-ctx.Done():
+			case <-s.Governor.Alarmed():
+			case <-time.After(time.Duration(count) * restPerAlarm):
+			}
 		}
 	}
+}
+
+// publishAll publishes each notice, a page at a time, and returns how many there were.
+func (s *Steward) publishAll(ctx context.Context) (count int, failed error) {
+	for after := did.SCID(""); ctx.Err() == nil; {
+		page, err := s.Governor.NoticesAfter(after, noticesPage)
+		for _, notice := range page {
+			after, failed = notice.Agent, cmp.Or(s.publish(ctx, notice), failed)
+		}
+		if count += len(page); len(page) < noticesPage {
+			return count, cmp.Or(err, failed)
+		}
+	}
+	return count, failed
 }
 
 // Busy reports whether an alarm is on its way into the feed.
@@ -44,12 +61,13 @@ func (s *Steward) Busy() bool { return s.telling.Load() }
 
 // publish suspends or reinstates one of this node's agents. Of another node's
 // agent it can only warn. It leaves alone what the operator has said for other reasons.
-func (s *Steward) publish(ctx context.Context, id did.SCID, notice govern.Notice) error {
+func (s *Steward) publish(ctx context.Context, notice govern.Notice) error {
+	id := notice.Agent
 	agent, facts, err := s.feeds.Agent(id)
 	if err != nil {
 		return err
 	} else if facts.Revoked != nil {
-		return s.Governor.Told(id, notice)
+		return s.Governor.Told(notice)
 	}
 	raise, lift := feed.KindWarn, feed.KindUnwarn
 	if agent.Issuer == s.feeds.Self() {
@@ -72,7 +90,7 @@ func (s *Steward) publish(ctx context.Context, id did.SCID, notice govern.Notice
 			return err
 		}
 	}
-	return s.Governor.Told(id, notice)
+	return s.Governor.Told(notice)
 }
 
 // said returns this node's own suspension of an agent or warning against it, or nil.

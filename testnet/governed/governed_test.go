@@ -12,15 +12,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/surety-network/surety/exchange/exam"
 	"github.com/surety-network/surety/gateway"
 	"github.com/surety-network/surety/gateway/govern"
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/client"
+	"github.com/surety-network/surety/node/examiner"
 	"github.com/surety-network/surety/node/steward"
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
 	"github.com/surety-network/surety/trust"
+	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/harm"
 	"github.com/surety-network/surety/trust/mandate"
 )
@@ -235,5 +238,36 @@ func TestOnlyTheOwnerFilesAndAnOldMandateCannotComeBack(t *testing.T) {
 		brief := testnet.Must(rules.Sign(l.clerk.DID, l.clerk.Owner.Control, time.Now(), 2*time.Second))
 		require.NoError(t, file(l.home.Client(l.clerk.OwnerToken), brief))
 		l.Until("it has run out", patientTime, func() bool { return strings.Contains(fmt.Sprint(l.reply("A")), "expired") })
+	})
+}
+
+func TestAStrangersPackOfTheSameNameChangesNothing(t *testing.T) {
+	t.Parallel()
+	play(t, "", func(p *testnet.Play) {
+		home := testnet.Must(p.Loopback().Add(p.Ctx))
+		clerk := Hire(p, home, "clerk", demo.StandIn{})
+		own := testnet.Must(home.Client(clerk.OwnerToken).AddPack(p.Ctx, shop.New(1).Pack(examTasks), string(clerk.ID), false))
+		Post[exam.Result](clerk, "field-exam", examiner.Request{Field: string(own.ID), Tasks: examTasks})
+		clerk.Sign(Mandate)
+		testnet.Must(home.Client("").AddPack(p.Ctx, shop.New(2).Pack(10), "", true))
+		status := clerk.Status(home)
+		require.Equal(t, []any{string(own.ID), float64(examTasks)}, []any{status.Version, status.Exam})
+	})
+}
+
+func TestAlarmsAreListedAPageAtATime(t *testing.T) {
+	alone(t, Mandate, func(l live) {
+		var want []did.SCID
+		for _, c := range []*Clerk{l.clerk, Hire(l.Play, l.home, "second", demo.StandIn{}), Hire(l.Play, l.home, "third", demo.StandIn{})} {
+			c.Sit(examTasks)
+			c.Sign(Mandate)
+			c.Server.Swap(demo.StandIn{Profile: severe(0.5)})
+			Post[steward.Canaried](c, "canaries", api.CanaryRequest{Tasks: 40})
+			want = append(want, c.ID)
+		}
+		slices.Sort(want)
+		alarms := l.home.Local.Steward.Governor.Alarms
+		require.Equal(t, want[:2], testnet.Must(alarms("", 2)))
+		require.Equal(t, want[2:], testnet.Must(alarms(want[1], 2)))
 	})
 }
