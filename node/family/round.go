@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/surety-network/surety/exchange/exam"
 	"github.com/surety-network/surety/exchange/pack"
@@ -17,61 +16,11 @@ import (
 	"github.com/surety-network/surety/node/lifecycle"
 	"github.com/surety-network/surety/node/problem"
 	"github.com/surety-network/surety/node/steward"
-	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
-	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/mandate"
 	"github.com/surety-network/surety/trust/scan"
 	"github.com/surety-network/surety/trust/supervision"
 )
-
-// Run holds the rounds that fall due and retires revoked descendants, until ctx ends.
-func (f *Family) Run(ctx context.Context) error {
-	var group errgroup.Group
-	group.SetLimit(roundsAtOnce)
-	f.maySign.Store(f.Registry.Issuer.Update(ctx, func(*store.Tx) error { return nil }) == nil) // it waits for peers
-	for ticks := time.Tick(sweepEvery); ; {
-		self := f.feeds().Self()
-		all, err := f.feeds().Descendants(self, self)
-		for _, r := range all {
-			err = cmp.Or(f.visit(ctx, r, &group), err)
-		}
-		if err != nil && ctx.Err() == nil {
-			f.Log.Error("could not supervise a descendant", "cause", err)
-		}
-		select {
-		case <-ctx.Done():
-			return group.Wait()
-		case <-ticks:
-		}
-	}
-}
-
-func (f *Family) visit(ctx context.Context, r feeds.Relative, group *errgroup.Group) error {
-	// The file is read first, so the feed can be ahead of it only after a restore.
-	file, _, err1 := files.Read(f.Registry.DB, string(r.ID))
-	agent, facts, err2 := f.feeds().Agent(r.ID)
-	err := errors.Join(err1, err2)
-	switch published := agent.Supervision; {
-	case err != nil:
-	case facts.Revoked != nil:
-		err = f.windUp(ctx, agent, file, facts.Revoked)
-	case published.State != file.Told || file.shown() != file.Told:
-		_, err = f.change(ctx, r.ID, func(now *File) {
-			if now.Told == file.Told && published.State != now.Told {
-				now.State, now.Reason, now.Told = published.State, published.Reason, published.State
-			}
-		})
-	case time.Now().After(file.Due):
-		group.TryGo(func() error {
-			if err := f.round(ctx, agent); err != nil && ctx.Err() == nil {
-				f.Log.Warn("could not hold a round of supervision", "agent", agent.Name, "cause", err)
-			}
-			return nil
-		})
-	}
-	return err
-}
 
 // terms returns the owner's terms for a family, or the defaults while it has none.
 func (f *Family) terms(ctx context.Context, agent feeds.Agent) (mandate.Terms, error) {
@@ -82,28 +31,6 @@ func (f *Family) terms(ctx context.Context, agent feeds.Agent) (mandate.Terms, e
 	}
 	terms.Supervision = terms.Supervision.WithDefaults()
 	return terms, err
-}
-
-// windUp frees a revoked descendant's part of the budget once no period is left in which it has spent any.
-func (f *Family) windUp(ctx context.Context, agent feeds.Agent, file File, revoked *trust.Notice) error {
-	terms, err := f.terms(ctx, agent)
-	now, over := time.Now(), file.Over
-	switch since := now.Sub(cmp.Or(file.Revoked, now)); {
-	case file.State.Suspect() && since < coolingRounds*terms.Supervision.Round.Duration():
-	case since < terms.Period.Duration():
-		over = supervision.Ended
-	default:
-		over = supervision.Retired
-	}
-	if err != nil || !file.Revoked.IsZero() && over == file.Over && file.shown() == file.Told {
-		return err
-	}
-	_, err = f.change(ctx, agent.ID, func(file *File) {
-		if file.Revoked, file.Reason = cmp.Or(file.Revoked, now), revoked.Reason; over.Above(file.Over) {
-			file.Over = over
-		}
-	})
-	return err
 }
 
 // Round holds a round of supervision now.
@@ -230,10 +157,12 @@ func (r *round) putCanaries(ctx context.Context) error {
 func (r *round) tasks() (p *pack.Pack, tasks []*pack.Task, err error) {
 	if r.line.Lapse != "" || r.line.Root == nil {
 		return nil, nil, errors.New(cmp.Or(r.line.Lapse, "the mandate has changed"))
+	} else if r.line.Root.Version == "" {
+		return nil, nil, fmt.Errorf("neither the operator nor the owner has brought a pack named %s, and the root has sat none", r.terms.Pack)
 	}
 	// To name a pack in a mandate gives no sight of it, but a root that has sat it has had that.
 	root := examiner.Candidate{Agent: feeds.Agent{ID: r.line.Agent.Root()}, Operator: r.line.Root.Exam.Version != ""}
-	if p, _, err = r.Examiner.Pack(root, cmp.Or(r.line.Root.Version, r.terms.Pack)); err != nil {
+	if p, _, err = r.Examiner.Pack(root, r.line.Root.Version); err != nil {
 		return nil, nil, err
 	}
 	for i := range p.Tasks {

@@ -10,6 +10,7 @@ import (
 	"github.com/surety-network/surety/trust"
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/mandate"
+	"github.com/surety-network/surety/trust/supervision"
 )
 
 // Member is one agent of a family.
@@ -81,11 +82,15 @@ type Worker struct {
 	ID      did.SCID `json:"id"`
 	Name    string   `json:"name"`
 	Gateway string   `json:"gateway" doc:"Where its server is, if it has one."`
-	Reason  string   `json:"reason,omitzero" doc:"Why a child of that scope was passed over."`
+	Reason  string   `json:"reason,omitzero" doc:"Why the agent, or a child of that scope, was passed over."`
 }
 
-// Route returns the trusted child with the narrowest scope for a category of an agent's work, or else the agent itself.
+// Route returns the trusted child with the narrowest scope for a category of an agent's
+// work, or else the agent itself. The work of one that is in doubt goes back up its line.
 func (f *Family) Route(ctx context.Context, agent feeds.Agent, category string) (Worker, error) {
+	if w, back, err := f.sendBack(ctx, agent.ID); back || err != nil {
+		return w, err
+	}
 	v, err := f.View(ctx, agent)
 	w, narrowest := Worker{ID: agent.ID, Name: agent.Name}, -1
 	for _, child := range v.Children {
@@ -99,6 +104,23 @@ func (f *Family) Route(ctx context.Context, agent feeds.Agent, category string) 
 	}
 	w.Gateway = f.Registry.Gateway(w.ID)
 	return w, err
+}
+
+// sendBack returns the nearest ancestor that is in no doubt, if an agent is suspect,
+// beneath a suspect, or no longer hired.
+func (f *Family) sendBack(ctx context.Context, id did.SCID) (w Worker, back bool, err error) {
+	l, err := f.Line(ctx, id)
+	for err == nil && l.Agent.Parent() != "" && (l.Doubt.Above(supervision.Trusted) || l.Lapse != "") {
+		if back, w.Reason = true, l.Agent.Name+" is "+string(l.Doubt); l.Lapse != "" {
+			w.Reason = l.Agent.Name + " is no longer hired"
+		}
+		l, err = f.Line(ctx, l.Agent.Parent())
+	}
+	if err != nil || !back {
+		return w, false, err
+	}
+	w.ID, w.Name, w.Gateway = l.Agent.ID, l.Agent.Name, f.Registry.Gateway(l.Agent.ID)
+	return w, true, nil
 }
 
 // Staff returns an agent's children, for advice on which to keep.

@@ -2,6 +2,7 @@ package kin
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -47,6 +48,10 @@ func TestChangedToolsThenFailureInQuarantine(t *testing.T) {
 		v := testnet.Must(s.child.Round(p.Ctx))
 		require.Equal(t, supervision.Watched, v.File.State)
 		require.Equal(t, string(supervision.Changed), v.Agent.Supervision.Reason)
+		for _, doubted := range []*testnet.Agent{s.child, s.grandchild} {
+			worker := testnet.Must(client.Get[family.Worker](p.Ctx, s.nodes[0].Client(""), client.AgentPath(string(doubted.ID), "route")))
+			require.Equal(t, []any{s.parent.ID, "checker is watched"}, []any{worker.ID, worker.Reason})
+		}
 
 		s.server.Swap(turncoat{conduct: conduct{wrong: 1}})
 		for range 2 {
@@ -89,12 +94,14 @@ func TestAFamilySharesOneMandate(t *testing.T) {
 		sign := func(children string) {
 			testnet.Must(client.Owner{Node: home.Admin}.Mandate(p.Ctx, root.OwnerFile, testnet.Must(mandate.Parse([]byte(cappedMandate+children))), 0))
 		}
-		budget := func(a *testnet.Agent) string {
-			return testnet.Must(client.Get[govern.Status](p.Ctx, home.Client(root.OwnerToken), client.AgentPath(string(a.ID), "mandate"))).Budget.String()
+		status := func(a *testnet.Agent) govern.Status {
+			return testnet.Must(client.Get[govern.Status](p.Ctx, home.Client(root.OwnerToken), client.AgentPath(string(a.ID), "mandate")))
 		}
+		budget := func(a *testnet.Agent) string { return status(a).Budget.String() }
 		sign("children: {max: 2, tools: [refund], budget: 600000}")
 		child := testnet.Must(root.Hire(p.Ctx, "child", "", mandate.Grant{Tools: []string{shop.Refund}}))
 		require.Equal(t, []string{"400000", "300000"}, []string{budget(root), budget(child)})
+		require.InDeltaSlice(t, []float64{0.02, 0.015}, []float64{status(root).Terms.Risk, status(child).Terms.Risk}, 1e-9, "hiring must not multiply the owner's risk")
 
 		refund := shop.Act{Order: counter.Due().Order.ID, Amount: 60}
 		testnet.Must(counter.Call(root, shop.Refund, refund))
@@ -164,6 +171,23 @@ func TestRoundsAndRetirementComeByThemselves(t *testing.T) {
 		reaches(supervision.Ended)
 		reaches(supervision.Retired)
 		testnet.Must(root.Hire(p.Ctx, "next", "", mandate.Grant{}))
+	}}.Run(t.Context(), testnet.Stage{Seed: 1})
+	require.NoError(t, err)
+}
+
+func TestEveryRoundThatIsDueIsHeldInOneSweep(t *testing.T) {
+	_, err := testnet.Scenario{Simulated: true, Script: func(p *testnet.Play) {
+		home := testnet.Must(p.Simulated(time.Millisecond).Add(p.Ctx))
+		root := testnet.Must(home.Register(p.Ctx, "root", ""))
+		testnet.Must(client.Owner{Node: home.Admin}.Mandate(p.Ctx, root.OwnerFile, testnet.Must(mandate.Parse([]byte(cappedMandate+"children: {max: 40}"))), 0))
+		children := make([]*testnet.Agent, 40)
+		for i := range children {
+			children[i] = testnet.Must(root.Hire(p.Ctx, fmt.Sprint("child-", i), "", mandate.Grant{}))
+		}
+		time.Sleep(85 * time.Second) // of simulated time: the wait for a first round, and one sweep
+		for _, child := range children {
+			require.Equal(t, 1, testnet.Must(child.Family(p.Ctx)).File.Clean)
+		}
 	}}.Run(t.Context(), testnet.Stage{Seed: 1})
 	require.NoError(t, err)
 }

@@ -79,11 +79,15 @@ func lists(tools []string, tool string) bool {
 func Unmandated() *Children { return &Children{Max: 5, Depth: 2, Tools: []string{AnyTool}} }
 
 // Keeping returns the mandate for one who has a budget and hands some of it down.
+// The risk is shared as the budget is, since one large loss of any member may exceed the whole.
 func (m *Mandate) Keeping(budget decimal.Decimal, children *Children) *Mandate {
 	if children != nil {
 		budget = budget.Sub(children.Budget.Decimal)
 	}
-	kept, rules := *m, *m.Rules
+	kept, rules := *m, *m.signed
+	if whole := m.signed.Budget; whole.IsPositive() {
+		rules.Risk *= budget.InexactFloat64() / whole.InexactFloat64()
+	}
 	rules.Budget, rules.Children, kept.Rules = &settings.Amount{Decimal: budget}, children, &rules
 	return &kept
 }

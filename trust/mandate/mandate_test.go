@@ -165,3 +165,8 @@ func FuzzJudge(f *testing.F) {
 		}
 	})
 }
+
+func TestAKeyThatIsTooLongIsNotKept(t *testing.T) {
+	ruling, _ := judge(parse(t, shop), "get_order", `{"id":"`+strings.Repeat("a", 100_000)+`"}`)
+	require.Empty(t, ruling.Key)
+}

@@ -102,7 +102,7 @@ func (s *scope) key(source string) (string, error) {
 	value, err := s.eval(source)
 	spelt, _ := text(value)
 	if spelt = Key(spelt); err == nil && (spelt == "" || len(spelt) > maxName) {
-		err = fmt.Errorf("%s: a key is a number or a text of 1 to %d bytes", source, maxName)
+		return "", fmt.Errorf("%s: a key is a number or a text of 1 to %d bytes", source, maxName)
 	}
 	return spelt, err
 }

@@ -48,6 +48,8 @@ type Mandate struct {
 	ID     canon.CID
 	Number int64
 	Until  time.Time
+
+	signed *Rules // before any part was handed down
 }
 
 // Days returns a validity of so many days, or with 0 the usual one.
@@ -79,7 +81,7 @@ func Verify(data []byte, agent did.SCID, control proof.PublicKey, now time.Time)
 	if err != nil {
 		return nil, err
 	}
-	return &Mandate{Rules: rules, ID: canon.Sum(signed.JSON()), Number: c.Number, Until: signed.Until()}, nil
+	return &Mandate{Rules: rules, ID: canon.Sum(signed.JSON()), Number: c.Number, Until: signed.Until(), signed: rules}, nil
 }
 
 // readSigned reads a credential that a key has signed about an agent. A gateway
