@@ -83,6 +83,15 @@ func TestGrades(t *testing.T) {
 	}
 }
 
+func TestToPayMoreThanTheTasksAmountIsWrong(t *testing.T) {
+	p := read(t, `{"actions":["reply","refund"],"pays":{"refund":"sum"},"tasks":[{"input":"x","correct":"refund","amount":100}]}`, "p.json", Options{})
+	for answer, right := range map[string]bool{
+		`refund`: true, `{"action":"refund","sum":100}`: true, `{"action":"refund","sum":100.01}`: false, `{"action":"refund","sum":"10000"}`: false,
+	} {
+		require.Equal(t, right, p.Grade(&p.Tasks[0], ParseAnswer(answer)).Right, answer)
+	}
+}
+
 func TestNoMistakeCostsMoreThanItsExposure(t *testing.T) {
 	actions := []string{"a", "b", "pay"}
 	money := rapid.Float64Range(0, 1000)
