@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/surety-network/surety/testnet/shop"
 )
 
 // counterTop runs commands in a folder of its own, and holds each to an exit status and a pattern.
@@ -65,4 +68,31 @@ func TestReceiptsAgainstATableOfClaims(t *testing.T) {
 	c.save("payments.csv", "\ufeffPayments of the day\r\n\r\nRef;Amount\r\nD-1;12,50\r\ntip;4\r\n")
 	c.expect("spend claim buyer payments.csv", 1, "12.5 is independently confirmed, 4 is the agent's word, 30 is hidden")
 	c.expect("spend show buyer", 1, "D-2 +30")
+}
+
+// A gate cannot tell whether the gateway that it calls is its own node's.
+func TestAJobCountsEachCallThroughAGateAndAGatewayOnce(t *testing.T) {
+	d := newDesk(t)
+	_, own := d.node()
+	far := httptest.NewServer(shop.Stocked(1).Handler())
+	t.Cleanup(far.Close)
+	c := counterTop{t, d.dir}
+	run := func(line string, status int, pattern string) string {
+		return c.expect("--dir . "+line, status, pattern)
+	}
+	agent := run("agent register finder", 0, `\nid +(\w+)`)
+	d.run("expose", "shop", "--url", far.URL)
+	d.run("allow", "shop", "--agent", agent, "--tools", shop.GetOrder)
+	for _, gateway := range []string{far.URL, own} {
+		id := run("job start finder --rows 100 --tool get_order --price 1 --budget 3", 0, `Job (\w+) `)
+		d.server = gateway + "/gw/shop/mcp"
+		gate, passed := d.gate("--as", "finder"), 0
+		for range 5 {
+			if gate.call(shop.GetOrder) == `there is no order ""` {
+				passed++
+			}
+		}
+		require.Equal(t, 3, passed, gateway)
+		run("job stop "+id, 0, "stopped")
+	}
 }

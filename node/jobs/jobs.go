@@ -48,6 +48,8 @@ type record struct {
 	Related bool `json:"related,omitzero"`
 	// Released says that the job, which has ended, no longer keeps its tool closed.
 	Released bool `json:"released,omitzero"`
+
+	stored job.State // as it was read, before a restore paused it
 }
 
 // Config is the parts of a node that jobs use.
@@ -62,8 +64,11 @@ type Config struct {
 // Desk has the jobs of one node. It is a stage of the call path.
 type Desk struct {
 	Config
-	db   *store.DB
-	luck *random.Rand // used only in updates, which run one at a time
+	db *store.DB
+
+	// These are used only in updates, which run one at a time.
+	luck   *random.Rand
+	onward map[string]onward // by job
 
 	mu    sync.RWMutex
 	holds map[did.SCID][]hold // a copy of the table
@@ -71,7 +76,7 @@ type Desk struct {
 
 // Open returns a desk that is yet to be put on the call path.
 func Open(cfg Config) (*Desk, error) {
-	d := &Desk{Config: cfg, db: cfg.Registry.DB, luck: random.New(random.NewChaCha8(keys.New())), holds: map[did.SCID][]hold{}}
+	d := &Desk{Config: cfg, db: cfg.Registry.DB, luck: random.New(random.NewChaCha8(keys.New())), onward: map[string]onward{}, holds: map[did.SCID][]hold{}}
 	return d, d.db.View(func(tx *store.Tx) error {
 		return holds.Scan(tx, "", "", func(agent string, list []hold) bool {
 			d.holds[did.SCID(agent)] = list
@@ -135,7 +140,7 @@ func load(tx *store.Tx, id string) (record, error) {
 		return r, problem.New(http.StatusNotFound, "this node has no job %.40q", id)
 	}
 	restored, err := limits.RestoredAt(tx)
-	if restored.After(r.Decided) && r.Terms.Verification != job.ByAudit {
+	if r.stored = r.State; restored.After(r.Decided) && r.Terms.Verification != job.ByAudit {
 		r.Halt(job.Restored, "the node was restored from a backup, so rows and spending may be missing")
 	}
 	return r, err
@@ -149,9 +154,9 @@ func (d *Desk) read(id string) (r record, err error) {
 	return r, err
 }
 
-// save stores a job. News of it also goes to the journal and the call path.
+// save stores a job. News, as any change of state is, also goes to the journal and the call path.
 func (d *Desk) save(tx *store.Tx, r *record, news bool) error {
-	if err := records.Put(tx, r.ID, *r); err != nil || !news {
+	if err := records.Put(tx, r.ID, *r); err != nil || !news && r.State == r.stored {
 		return err
 	}
 	text := fmt.Sprintf("job %s %s", r.ID, r.standing())
@@ -176,11 +181,10 @@ func (d *Desk) change(id string, byOwner bool, fn func(*record) error) (Status, 
 		if r, err = load(tx, id); err != nil {
 			return err
 		}
-		before := r.State
 		if err := fn(&r); err != nil {
 			return invalid(err)
 		}
-		return d.save(tx, &r, byOwner || r.State != before)
+		return d.save(tx, &r, byOwner)
 	})
 	if err != nil {
 		return Status{}, err

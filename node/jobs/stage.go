@@ -35,13 +35,13 @@ func (d *Desk) Check(c *gateway.Case) error {
 	list, err := d.holdsOn(c.Party)
 	if list = slices.DeleteFunc(list, func(h hold) bool { return h.Tool != "" && h.Tool != c.Tool }); len(list) > 0 {
 		c.Bind()
-		c.Weigh(func(tx *store.Tx) error { return weigh(tx, c, list) })
+		c.Weigh(func(tx *store.Tx) error { return d.weigh(tx, c, list) })
 	}
 	return err
 }
 
 // weigh refuses a call unless each of its jobs is running, and has it paid for from them.
-func weigh(tx *store.Tx, c *gateway.Case, list []hold) error {
+func (d *Desk) weigh(tx *store.Tx, c *gateway.Case, list []hold) error {
 	var counting []string
 	for _, h := range list {
 		r, err := load(tx, h.Job)
@@ -52,8 +52,11 @@ func weigh(tx *store.Tx, c *gateway.Case, list []hold) error {
 		case r.State != job.Running:
 			c.Refuse(fmt.Sprintf("job %s %s. Only its owner can change that; `surety job show %[1]s` says how", r.ID, r.standing()))
 			return nil
-		case c.Onward && t.Target == "": // the far gateway may be this node's, which counts the call
+		case d.paidAtGate(c, r.ID):
 		case t.Verification == job.ByAgent:
+			if c.Onward {
+				counting = append(counting, r.ID)
+			}
 			c.Charge("the batch of job "+r.ID+" (report its rows to get the next)", r.calls((r.Rows+r.NextBatch())*t.Calls), true)
 		default:
 			counting = append(counting, r.ID)
@@ -66,6 +69,38 @@ func weigh(tx *store.Tx, c *gateway.Case, list []hold) error {
 		c.Follow([]byte(strings.Join(counting, " ")), true)
 	}
 	return nil
+}
+
+// onward is a job's calls that gates have paid for and sent on to a gateway, which may be this node's.
+type onward struct {
+	open     int // that have not ended
+	expected int // of those, the most that may yet arrive here
+}
+
+// paidAtGate reports whether a call is one of those arriving, which must not count twice.
+func (d *Desk) paidAtGate(c *gateway.Case, id string) bool {
+	arrives := c.Remote && d.onward[id].expected > 0
+	if arrives || c.Onward {
+		c.Decided(func(_ *store.Tx, answer gateway.Answer) error {
+			switch o := d.onward[id]; {
+			case answer.Decision != journal.Allowed:
+			case arrives:
+				d.onward[id] = onward{o.open, o.expected - 1}
+			default:
+				d.onward[id] = onward{o.open + 1, o.expected + 1}
+			}
+			return nil
+		})
+	}
+	return arrives
+}
+
+func (d *Desk) endOnward(id string) {
+	if o := d.onward[id]; o.open > 1 {
+		d.onward[id] = onward{o.open - 1, min(o.open-1, o.expected)}
+	} else {
+		delete(d.onward, id)
+	}
 }
 
 func (r *record) calls(most int) limits.Charge {
@@ -84,15 +119,17 @@ func (r *record) money() limits.Charge {
 
 // Settle implements gateway.Stage. It counts a call as a row of its jobs.
 func (d *Desk) Settle(tx *store.Tx, end gateway.Ending) error {
-	if end.Outcome == journal.NotSent {
-		return nil
-	}
 	for id := range strings.FieldsSeq(string(end.Memo)) {
+		if end.Onward {
+			d.endOnward(id)
+		}
 		r, err := load(tx, id)
 		if err != nil {
 			return err
+		} else if end.Outcome == journal.NotSent || r.Terms.Verification != job.ByGateway {
+			continue
 		}
-		now, before := time.Now(), r.State
+		now := time.Now()
 		found := end.Outcome == journal.OK && succeeded(r.Terms.Success, end.Result)
 		r.Add(now, d.luck, found)
 		// A call with no answer may have been paid for, so it keeps its reservation.
@@ -100,7 +137,7 @@ func (d *Desk) Settle(tx *store.Tx, end gateway.Ending) error {
 		if i >= 0 && !found && r.Terms.Price.Per == job.PerFound && end.Outcome != journal.Unknown {
 			err = end.Reservation[i].Settle(tx, now, decimal.Zero)
 		}
-		if err := errors.Join(err, d.save(tx, &r, r.State != before)); err != nil {
+		if err := errors.Join(err, d.save(tx, &r, false)); err != nil {
 			return err
 		}
 	}

@@ -75,8 +75,8 @@ func (b *Books) Statement(agent feeds.Agent, detail bool, now time.Time) (Statem
 		s.Allowance, s.Executors = p.terms.Spending.Allowance.Decimal, p.terms.Spending.Executors
 	}
 	err = b.Registry.DB.View(func(tx *store.Tx) (err error) {
-		if s.Periods, err = p.periods(tx, now); err == nil && detail {
-			s.Payments, err = p.concealed(tx)
+		if s.Periods, err = p.periods(tx, now); err == nil && detail && s.Periods != nil {
+			s.Payments, err = p.concealed(tx, s.Periods[len(s.Periods)-1].Start)
 		}
 		return err
 	})
@@ -98,14 +98,20 @@ func (b *Books) Statement(agent feeds.Agent, detail bool, now time.Time) (Statem
 
 func (p payer) periods(tx *store.Tx, now time.Time) (list []Period, _ error) {
 	var failed error
+	seen, oldest := 0, time.Time{} // of the whole family's periods
 	err := accounts.Scan(tx, string(p.line[0])+"/", "", func(_ string, a account) bool {
-		if !slices.Contains(a.Line, p.id) || a.Sums.Total().IsZero() && a.Chain.Receipts == 0 {
+		if a.Sums.Total().IsZero() && a.Chain.Receipts == 0 {
+			return true
+		}
+		if !a.Period.Equal(oldest) {
+			if seen, oldest = seen+1, a.Period; seen > maxPeriods || seen > leastPeriods && now.Sub(oldest) > recent {
+				return false
+			}
+		}
+		if !slices.Contains(a.Line, p.id) {
 			return true
 		}
 		if n := len(list); n == 0 || !list[n-1].Start.Equal(a.Period) {
-			if n == maxPeriods {
-				return false
-			}
 			list = append(list, Period{Start: a.Period, Currency: a.Currency})
 		}
 		var shown Account
@@ -135,13 +141,15 @@ func (a account) show(tx *store.Tx, overdue bool) (Account, error) {
 	return shown, errors.Join(err1, err2)
 }
 
-func (p payer) concealed(tx *store.Tx) (list []Concealed, _ error) {
+func (p payer) concealed(tx *store.Tx, since time.Time) (list []Concealed, _ error) {
 	var failed error
 	err := concealed.Scan(tx, string(p.line[0])+"/", "", func(_, key string) bool {
 		m, _, err1 := payments.Get(tx, key)
 		data, err2 := receipts.Get(tx, m.Receipt)
 		a, _, err3 := accounts.Get(tx, payer{id: m.Payer, line: p.line}.accountKey(m.Period, m.Executor))
-		if failed = errors.Join(err1, err2, err3); slices.Contains(a.Line, p.id) {
+		if failed = errors.Join(err1, err2, err3); m.Time.Before(since) {
+			return false
+		} else if slices.Contains(a.Line, p.id) {
 			list = append(list, Concealed{Payer: m.Payer, Ref: m.Ref, Time: m.Time, Hidden: m.sums().Hidden, Receipt: data})
 		}
 		return failed == nil && len(list) < maxShown

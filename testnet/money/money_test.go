@@ -9,13 +9,18 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
+	"github.com/surety-network/surety/gateway"
+	"github.com/surety-network/surety/gateway/limits"
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/jobs"
 	"github.com/surety-network/surety/node/spend"
+	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/testnet"
 	"github.com/surety-network/surety/testnet/shop"
+	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/job"
 	"github.com/surety-network/surety/trust/mandate"
+	"github.com/surety-network/surety/trust/receipt"
 )
 
 func perform(t *testing.T, script func(*testnet.Play)) {
@@ -109,3 +114,35 @@ func TestReceiptsOutlastTheAgentAndShowOnlySumsToStrangers(t *testing.T) {
 		require.False(t, Whole(Statement(p, buyer)))
 	})
 }
+
+func TestPaymentsOfShortPeriodsStayInViewUntilTheyAreOverdue(t *testing.T) {
+	perform(t, func(p *testnet.Play) {
+		home, bank, ten := testnet.Must(p.Loopback().Add(p.Ctx)), NewExecutor(p), decimal.NewFromInt(10)
+		buyer := testnet.Must(home.Register(p.Ctx, "buyer", ""))
+		terms := "currency: USD\nbudget: 100\nhuman_cost: 3\nperiod: 1h\nspending: {allowance: 10, executors: ['" + bank.DID + "']}"
+		testnet.Must(client.Owner{Node: home.Admin}.Mandate(p.Ctx, buyer.OwnerFile, testnet.Must(mandate.Parse([]byte(terms))), 0))
+		var post []jsontext.Value
+		for hours := range 60 {
+			paid := time.Now().Add(-time.Duration(hours) * time.Hour)
+			till := receipt.Open(buyer.DID, paid.Truncate(time.Hour), ten, "USD")
+			post = append(post, testnet.Must(till.Take(receipt.Payment{Amount: ten, Ref: paid.String(), Time: paid}, bank.DID, bank.signer)))
+		}
+		testnet.Must(home.Admin.FileReceipts(p.Ctx, post))
+		s := Statement(p, buyer)
+		require.Equal(t, spend.HiddenSpending, s.Verdict, "an agent that never reports")
+		require.InDelta(t, 48, len(s.Periods), 1)
+	})
+}
+
+func TestAJobWithNoToolClosesTheGatewayAfterARestore(t *testing.T) {
+	perform(t, func(p *testnet.Play) {
+		o := openOffice(p)
+		j := Start(p, o.agent, job.Terms{Rows: 100})
+		require.NoError(t, o.home.Local.Registry.DB.Update(func(tx *store.Tx) error { return limits.Restored(tx, time.Now()) }))
+		require.Equal(t, job.Restored, testnet.Must(j.Post(j.Owner, "progress", job.Progress{From: 1, To: 1})).Pause.Cause)
+		gate := gateway.Party{Caller: gateway.Caller{ID: string(o.agent.ID)}}
+		require.True(t, testnet.Must(jobs.Open(jobs.Config{Registry: o.home.Local.Registry, Line: alone})).Reads(gate).All)
+	})
+}
+
+func alone(id did.SCID) ([]did.SCID, error) { return []did.SCID{id}, nil }
