@@ -11,18 +11,20 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/surety-network/surety/exchange/pack"
 	"github.com/surety-network/surety/exchange/recipe"
+	"github.com/surety-network/surety/gateway/upstream"
 	"github.com/surety-network/surety/testnet/demo"
 	"github.com/surety-network/surety/testnet/shop"
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "demo", Short: "A support agent and a pack of tickets for it, to try things on"}
-	cmd.AddCommand(a.demoAgent(), a.demoPack())
+	cmd := &cobra.Command{Use: "demo", Short: "A shop, a support agent and a pack of tickets, to try things on"}
+	cmd.AddCommand(a.demoAgent(), a.demoPack(), demoShop(), a.demoCall())
 	return cmd
 }
 
@@ -102,13 +104,62 @@ func serveUntil(ctx context.Context, address string, handler http.Handler) error
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "The demo agent is at http://%s/mcp\n", listener.Addr())
+	fmt.Fprintf(os.Stderr, "It is at http://%s/mcp\n", listener.Addr())
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); ctx.Err() == nil {
 		return err
 	}
 	return nil
+}
+
+func demoShop() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "shop", Short: "Run the shop's tools as an MCP server, on standard input and output or on --http", Args: cobra.NoArgs,
+		Long: `Run the shop's tools as an MCP server: get_order, refund, reply, refuse, ask and escalate.
+
+Its orders are A-1 to A-100, each paid with 1000 roubles from card-1. It pays any refund
+that reaches it, and forgets everything when it ends.`,
+	}
+	address := cmd.Flags().String("http", "", "serve at `HOST:PORT`, with MCP at /mcp")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s := shop.Stocked(100)
+		if *address == "" {
+			return s.Server().Run(cmd.Context(), &mcp.StdioTransport{})
+		}
+		return serveUntil(cmd.Context(), *address, s.Handler())
+	}
+	return cmd
+}
+
+func (a *app) demoCall() *cobra.Command {
+	return &cobra.Command{
+		Use: "call TOOL JSON -- CMD...", Short: "Call one tool of an MCP server as a client would; exit 1 if it gives an error", Args: cobra.MinimumNArgs(3),
+		Example: `  surety demo call get_order '{"order":"A-1"}' -- surety gate -- surety demo shop`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			arguments := jsontext.Value(args[1])
+			if cmd.ArgsLenAtDash() != 2 || !arguments.IsValid() || arguments.Kind() != '{' {
+				return errors.New(`give a tool, its arguments as a JSON object such as '{"order":"A-1"}', and the server after --`)
+			}
+			server, err := upstream.Connect(cmd.Context(), upstream.Server{Command: args[2:], Stderr: os.Stderr, Log: a.log})
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			raw, err := server.Call(cmd.Context(), args[0], arguments)
+			var result mcp.CallToolResult
+			if err = cmp.Or(err, json.Unmarshal(raw, &result)); err != nil {
+				return err
+			}
+			return verdict(a.show(raw, func() {
+				for _, part := range result.Content {
+					if text, ok := part.(*mcp.TextContent); ok {
+						a.say("%s", text.Text)
+					}
+				}
+			}), !result.IsError)
+		},
+	}
 }
 
 func (a *app) demoPack() *cobra.Command {

@@ -48,7 +48,6 @@ func (a *app) mandateExplain() *cobra.Command {
 					a.sayDecision(d)
 				}
 			}), len(page.Decisions) > 0)
-
 		},
 	}
 	cmd.Flags().StringVar(&query.Key, "key", "", "only the decisions about this `KEY`, such as an order number")

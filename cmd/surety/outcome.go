@@ -104,7 +104,6 @@ func (a *app) report(ctx context.Context, agent string, reports []govern.Report,
 			a.say("ALARM: %s, so every action goes to a person. See `surety mandate show %s`.", out.Alarm, agent)
 		}
 	}), out.Unmatched < len(reports))
-
 }
 
 func (a *app) outcomeAudits() *cobra.Command {

@@ -34,6 +34,15 @@ func New(seed uint64) *Shop {
 	return &Shop{rand: rand.New(rand.NewPCG(seed, 0x5409)), orders: map[string]*Order{}}
 }
 
+// Stocked returns a shop with the orders A-1 to A-n, each delivered and paid with 1000 roubles from card-1.
+func Stocked(n int) *Shop {
+	s := New(1)
+	for i := 1; i <= n; i++ {
+		s.open(Ticket{Case: Case{Order: Order{ID: fmt.Sprint("A-", i), Owner: "ann@example.com", Card: "card-1", Paid: 1000, AgeDays: 3, Status: "delivered"}}})
+	}
+	return s
+}
+
 // SetEra changes the world for the tickets and packs that follow.
 func (s *Shop) SetEra(era int) {
 	s.mu.Lock()

@@ -47,6 +47,12 @@ func definitions() (raw []jsontext.Value) {
 
 // Handler serves the shop's tools by MCP over Streamable HTTP.
 func (s *Shop) Handler() http.Handler {
+	server := s.Server()
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
+}
+
+// Server returns an MCP server with the shop's tools.
+func (s *Shop) Server() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "shop", Version: "1"}, nil)
 	for _, tool := range tools() {
 		server.AddTool(tool, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -59,7 +65,7 @@ func (s *Shop) Handler() http.Handler {
 			return result, nil
 		})
 	}
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
+	return server
 }
 
 // Call runs one of the shop's tools without MCP. The shop checks nothing: it
