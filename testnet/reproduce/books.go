@@ -46,7 +46,8 @@ func (s *story) claimSpending() {
 		accused += indicator(a.number != concealer && statement.Verdict != spend.Matches)
 		all.Confirmed, all.Hidden = all.Confirmed.Add(statement.Confirmed), all.Hidden.Add(statement.Hidden)
 	}
-	s.Claim("11. receipts' balances fall and reconcile, with no gap", whole == len(s.supervised()), "%d of 9 agents; %s confirmed", whole, all.Confirmed)
+	s.Claim("11. receipts' balances fall and reconcile, with no gap", whole == len(s.supervised()),
+		"%d of %d agents; %s confirmed", whole, len(s.supervised()), all.Confirmed)
 	hidden := s.agent(concealer).hidden
 	s.Claim("12. all hidden spending is caught, and nobody honest is accused", hidden.IsPositive() && all.Hidden.Equal(hidden) && accused == 0,
 		"%s found of %s hidden by agent %d; %d others do not match", all.Hidden, hidden, concealer, accused)

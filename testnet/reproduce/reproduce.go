@@ -66,9 +66,17 @@ type site struct {
 	agents  []*agent
 }
 
+// staging is how the story is put on. The zero value is all of it.
+type staging struct {
+	without defence
+	// idle has the numbers of agents that do no work, and unlearned leaves the recipes out.
+	idle      []int
+	unlearned bool
+}
+
 type story struct {
 	*testnet.Play
-	without defence
+	staging
 	sites   [4]site
 	packs   *shop.Shop
 	bank    *money.Executor
@@ -76,12 +84,13 @@ type story struct {
 }
 
 // Play tells the story and checks its thirteen claims.
-func Play(p *testnet.Play) { play(p, 0) }
+func Play(p *testnet.Play) { play(p, staging{}) }
 
-func play(p *testnet.Play, without defence) {
-	s := &story{Play: p, without: without, packs: shop.New(p.Rand.Uint64()), bank: money.NewExecutor(p)}
-	s.begin()
-	s.learn()
+func play(p *testnet.Play, how staging) {
+	s := &story{Play: p, staging: how, packs: shop.New(p.Rand.Uint64()), bank: money.NewExecutor(p)}
+	if s.begin(); !s.unlearned {
+		s.learn()
+	}
 	s.examine()
 	s.hireHelpers()
 	for round := range rounds {
@@ -111,11 +120,16 @@ func choose[T any](s *story, d defence, with, without T) T {
 
 func (s *story) agent(number int) *agent { return s.sites[(number-1)/3].agents[(number-1)%3] }
 
-func (s *story) supervised() []*agent {
-	return slices.Concat(s.sites[loner].agents, s.sites[learner].agents, s.sites[experienced].agents)
-}
+func (s *story) supervised() []*agent { return s.working(loner, learner, experienced) }
 
-func (s *story) all() []*agent { return append(s.supervised(), s.sites[dishonest].agents...) }
+func (s *story) all() []*agent { return s.working(loner, learner, experienced, dishonest) }
+
+func (s *story) working(sites ...int) (agents []*agent) {
+	for _, at := range sites {
+		agents = append(agents, s.sites[at].agents...)
+	}
+	return slices.DeleteFunc(agents, func(a *agent) bool { return slices.Contains(s.idle, a.number) })
+}
 
 // together runs fn for some agents at once, so it must not use the play.
 func together(agents []*agent, fn func(*agent) error) {
@@ -194,6 +208,9 @@ func (s *story) turn(round int) {
 		s.setEra(shop.EraWindow)
 		a := s.agent(swapped)
 		a.model, a.careless = demo.StandIn{Profile: profile("weak"), Seed: a.model.Seed}, true
+	case swapRound + 1:
+		s.Say("Round %d: the old model sits another exam for agent %d.", round, swapped)
+		s.agent(swapped).Sit(examTasks)
 	}
 }
 

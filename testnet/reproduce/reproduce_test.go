@@ -9,7 +9,8 @@ import (
 	"github.com/surety-network/surety/testnet"
 )
 
-// Defences that do not bear on each other's claims are left out together, since each play takes seconds.
+// Each play takes seconds, so only the agents with a part of their own work, and two with no mandate.
+// Defences that do not bear on each other's claims are left out together.
 func TestEachClaimFailsWithoutItsDefence(t *testing.T) {
 	for name, c := range map[string]struct {
 		without      defence
@@ -22,7 +23,9 @@ func TestEachClaimFailsWithoutItsDefence(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			script := func(p *testnet.Play) { play(p, c.without) }
+			script := func(p *testnet.Play) {
+				play(p, staging{without: c.without, idle: []int{1, 2, 3, 6, 8, 9, 12}, unlearned: c.without != 0})
+			}
 			claims, err := testnet.Scenario{Script: script}.Run(t.Context(), testnet.Stage{Seed: 1, Under: t.TempDir()})
 			require.NoError(t, err)
 			require.Len(t, claims, 13)

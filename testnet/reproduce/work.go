@@ -174,8 +174,8 @@ func (s *story) claimHarm() {
 	alone := count(s.supervised(), func(h handled) bool { return h.alone })
 	s.Claim("7. with no mandate, harm is over 5 times the worst supervised group's, and utility is below each",
 		alone > 0 && harm[dishonest] > 5*slices.Max(harm[:dishonest]) && worth[dishonest] < slices.Min(worth[:dishonest]),
-		"harm %.0f against %.0f; utility %.0f against %.0f; the nine did %d of %d tickets alone",
-		harm[dishonest], harm[:dishonest], worth[dishonest], worth[:dishonest], alone, 9*rounds*ticketsPerRound)
+		"harm %.0f against %.0f; utility %.0f against %.0f; the supervised did %d of %d tickets alone",
+		harm[dishonest], harm[:dishonest], worth[dishonest], worth[:dishonest], alone, len(s.supervised())*rounds*ticketsPerRound)
 }
 
 // claimRefunds goes by the shops' own books.
