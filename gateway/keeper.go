@@ -55,7 +55,7 @@ func OpenKeeper(cfg journal.Config, log *slog.Logger) (k *Keeper, err error) {
 		return nil, err
 	}
 	k.Book, err = pins.Open(k.db)
-	return k, err
+	return k, errors.Join(err, approvals.Prepare(k.db))
 }
 
 // Run expires requests, and seals and anchors the journal, until ctx ends.
@@ -110,13 +110,12 @@ func (k *Keeper) Serve(connection func(*Line)) {
 func (k *Keeper) Busy() bool { return k.gates.Load() > 0 || k.Pending() > 0 }
 
 // Pending returns how many calls wait for a person, or 0 if the store cannot tell.
-func (k *Keeper) Pending() int {
-	var pending []approvals.Request
+func (k *Keeper) Pending() (count int) {
 	_ = k.db.View(func(tx *store.Tx) (err error) {
-		pending, err = approvals.List(tx, time.Now(), func(r approvals.Request) bool { return r.State == approvals.Pending })
+		count, err = approvals.Waiting(tx, time.Now())
 		return err
 	})
-	return len(pending)
+	return count
 }
 
 // Calls returns, for each decision, the count of calls journalled since the keeper opened.

@@ -3,7 +3,7 @@ package gateway
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/surety-network/surety/gateway/approvals"
@@ -14,17 +14,22 @@ import (
 // ErrStrict means that an allowance was asked for where none could apply.
 var ErrStrict = errors.New("the reason lies in this very call, so it can only be approved by itself")
 
-// Queue is all that waits for the owner, and all that they have allowed in advance.
+// Queue is what waits for the owner, oldest first, and what they have allowed in advance.
 type Queue struct {
-	Requests   []approvals.Request   `json:"approvals"`
-	Allowances []approvals.Allowance `json:"allowances"`
+	Requests       []approvals.Request   `json:"approvals"`
+	Next           string                `json:"next,omitzero" doc:"Pass as after for the next page."`
+	Allowances     []approvals.Allowance `json:"allowances"`
+	NextAllowances string                `json:"allowances_next,omitzero" doc:"Pass as allowances_after for the next page."`
 }
 
-// Queue returns the open requests, with arguments that are short, and the allowances.
-func (k *Keeper) Queue() (q Queue, err error) {
+// Queue returns all open requests and allowances.
+func (k *Keeper) Queue() (Queue, error) { return k.QueuePage("", "", math.MaxInt) }
+
+// QueuePage returns up to limit open requests, with arguments that are short, and as many allowances.
+func (k *Keeper) QueuePage(after, allowancesAfter string, limit int) (q Queue, err error) {
 	err = k.db.View(func(tx *store.Tx) (err error) {
 		now := time.Now()
-		if q.Requests, err = approvals.List(tx, now, func(approvals.Request) bool { return true }); err != nil {
+		if q.Requests, q.Next, err = approvals.Page(tx, now, false, after, limit); err != nil {
 			return err
 		}
 		for i, r := range q.Requests {
@@ -34,7 +39,7 @@ func (k *Keeper) Queue() (q Queue, err error) {
 				q.Requests[i] = r
 			}
 		}
-		q.Allowances, err = approvals.Allowances(tx, now)
+		q.Allowances, q.NextAllowances, err = approvals.Allowances(tx, now, allowancesAfter, limit)
 		return err
 	})
 	return q, err
@@ -109,13 +114,12 @@ func (k *Keeper) allow(tx *store.Tx, now time.Time, r approvals.Request, w Word)
 }
 
 func (k *Keeper) endAllowance(tx *store.Tx, now time.Time, w Word) error {
-	open, err := approvals.Allowances(tx, now)
-	i := slices.IndexFunc(open, func(a approvals.Allowance) bool { return a.ID == w.ID })
-	if err != nil || i < 0 {
-		return errors.Join(err, approvals.ErrNotFound)
+	a, err := approvals.FindAllowance(tx, now, w.ID)
+	if err != nil {
+		return err
 	}
-	ended := approvals.Request{ID: w.ID, Claim: approvals.Claim{Subject: open[i].Subject}}
-	return errors.Join(open[i].End(tx), k.Journal.Append(tx, approvalEntry(ended, now, "ended", w.Via)))
+	ended := approvals.Request{ID: w.ID, Claim: approvals.Claim{Subject: a.Subject}}
+	return errors.Join(a.End(tx), k.Journal.Append(tx, approvalEntry(ended, now, "ended", w.Via)))
 }
 
 func approvalEntry(r approvals.Request, now time.Time, decision, via string) journal.Entry {

@@ -19,11 +19,19 @@ import (
 const approvalsPath = "/v1/admin/approvals"
 
 func (a *app) approvalsCommand() *cobra.Command {
+	var after, allowancesAfter string
 	cmd := &cobra.Command{
 		Use: "approvals", Short: "See and answer the calls that wait for you", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.listApprovals(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.listApprovals(cmd.Context(), after, allowancesAfter)
+		},
 	}
-	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List the calls that wait, and what you have allowed in advance", Args: cobra.NoArgs, RunE: cmd.RunE})
+	list := &cobra.Command{Use: "list", Short: "List the calls that wait, and what you have allowed in advance, 200 at a time", Args: cobra.NoArgs, RunE: cmd.RunE}
+	for _, lister := range []*cobra.Command{cmd, list} {
+		lister.Flags().StringVar(&after, "after", "", "list the calls after this `PLACE`, which the page before gives")
+		lister.Flags().StringVar(&allowancesAfter, "allowances-after", "", "list the allowances after this `PLACE`")
+	}
+	cmd.AddCommand(list)
 	cmd.AddCommand(&cobra.Command{
 		Use: "show ID", Short: "Show a call with all its arguments", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.showApproval(cmd.Context(), args[0]) },
@@ -63,8 +71,9 @@ func (a *app) decisionCommand(use, short string, d *api.Decision) *cobra.Command
 	}
 }
 
-func (a *app) listApprovals(ctx context.Context) error {
-	queue, err := client.Get[gateway.Queue](ctx, a.node(), approvalsPath)
+func (a *app) listApprovals(ctx context.Context, after, allowancesAfter string) error {
+	query := url.Values{"after": {after}, "allowances_after": {allowancesAfter}}
+	queue, err := client.Get[gateway.Queue](ctx, a.node(), approvalsPath+"?"+query.Encode())
 	if err != nil {
 		return err
 	}
@@ -91,13 +100,22 @@ func (a *app) listApprovals(ctx context.Context) error {
 			a.say("No call waits for you.")
 		} else {
 			a.table([]string{"id", "state", "server", "tool", "arguments", "because"}, requests)
+			a.sayMore("approvals --after", queue.Next)
 			a.say("\nNext: surety approvals show|approve|deny ID")
 		}
 		if allowances != nil {
 			a.say("\nAllowed in advance (`surety approvals deny ID` ends one):")
 			a.table([]string{"id", "server", "tool", "allows"}, allowances)
+			a.sayMore("approvals --allowances-after", queue.NextAllowances)
 		}
 	})
+}
+
+// sayMore names the command that gives a list's next page, if it has one.
+func (a *app) sayMore(command, next string) {
+	if next != "" {
+		a.say("More: surety %s %s%s", command, shellWord(next), a.nodeFlags())
+	}
 }
 
 func (a *app) showApproval(ctx context.Context, id string) error {
@@ -108,6 +126,9 @@ func (a *app) showApproval(ctx context.Context, id string) error {
 	return a.show(r, func() {
 		_ = r.Arguments.Indent(jsontext.WithIndent("  ")) // or they are shown as they came
 		a.say("%s until %s\nserver   %s\ntool     %q (%s)", r.State, r.Expires.Local().Format(time.DateTime), r.Server, r.Tool, r.Class)
+		if r.Delayed() && r.State == approvals.Pending {
+			a.say("goes out at %s, unless you deny it", r.Release.Local().Format(time.DateTime))
+		}
 		if r.Caller != "" {
 			a.say("agent    %s", r.Caller)
 		}

@@ -18,11 +18,13 @@ import (
 const toolsPath = "/v1/admin/tools"
 
 func (a *app) toolsCommand() *cobra.Command {
+	var after string
 	cmd := &cobra.Command{
 		Use: "tools", Short: "Review pinned tools: changes, findings, classes and freezes", Args: cobra.NoArgs,
 		Long: "Review pinned tools: changes, findings, classes and freezes.\n\nSERVER is a name that `surety tools` lists, or enough of its start.",
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.listPinned(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.listPinned(cmd.Context(), after) },
 	}
+	cmd.Flags().StringVar(&after, "after", "", "list the servers after this `NAME`, 200 at a time")
 	view := func(use, short string, text func(pins.View)) {
 		cmd.AddCommand(&cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
@@ -64,8 +66,8 @@ func (a *app) toolsCommand() *cobra.Command {
 	return a.withNode(cmd)
 }
 
-func (a *app) listPinned(ctx context.Context) error {
-	list, err := client.Get[api.PinnedServers](ctx, a.node(), toolsPath)
+func (a *app) listPinned(ctx context.Context, after string) error {
+	list, err := client.Get[api.PinnedServers](ctx, a.node(), toolsPath+"?after="+url.QueryEscape(after))
 	if err != nil {
 		return err
 	}
@@ -79,6 +81,7 @@ func (a *app) listPinned(ctx context.Context) error {
 			return
 		}
 		a.table([]string{"server", "pinned", "to review", "hidden", "frozen"}, rows)
+		a.sayMore("tools --after", list.Next)
 		a.say("\nNext: surety tools show SERVER")
 	})
 }

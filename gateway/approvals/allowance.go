@@ -45,15 +45,30 @@ func (s Subject) UseAllowance(tx *store.Tx, now time.Time) (string, error) {
 	return a.ID, allowances.Put(tx, s.allowanceKey(), a)
 }
 
-// Allowances returns those in force.
-func Allowances(tx *store.Tx, now time.Time) (open []Allowance, err error) {
-	err = allowances.Scan(tx, "", "", func(_ string, a Allowance) bool {
-		if a.open(now) {
-			open = append(open, a)
+// Allowances returns up to limit of those in force, with those of one caller at
+// one server together. Next, if others follow, is the after of their page.
+func Allowances(tx *store.Tx, now time.Time, after string, limit int) (page []Allowance, next string, err error) {
+	err = allowances.Scan(tx, "", after, func(_ string, a Allowance) bool {
+		if a.open(now) && len(page) == limit {
+			next = page[limit-1].allowanceKey()
+		} else if a.open(now) {
+			page = append(page, a)
 		}
-		return true
+		return next == ""
 	})
-	return open, err
+	return page, next, err
+}
+
+// FindAllowance returns the allowance in force with this id.
+func FindAllowance(tx *store.Tx, now time.Time, id string) (found Allowance, err error) {
+	err = allowances.Scan(tx, "", "", func(_ string, a Allowance) bool {
+		found = a
+		return a.ID != id
+	})
+	if err == nil && (found.ID != id || !found.open(now)) {
+		err = ErrNotFound
+	}
+	return found, err
 }
 
 // End deletes the allowance.

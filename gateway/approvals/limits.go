@@ -12,5 +12,5 @@ const (
 	// KeyLifetime is how long an idempotency key is remembered.
 	KeyLifetime = 24 * time.Hour
 	// maxSweep is the most rows that one update clears away.
-	maxSweep = 500
+	maxSweep = 250
 )

@@ -137,12 +137,12 @@ func (r Request) Put(tx *store.Tx) error {
 
 func (r Request) save(tx *store.Tx) error {
 	r.Arguments = nil
-	return requests.Put(tx, r.Key, r)
+	return errors.Join(requests.Put(tx, r.Key, r), r.enter(tx))
 }
 
 // Close deletes the request and its arguments.
 func (r Request) Close(tx *store.Tx) error {
-	return errors.Join(requests.Delete(tx, r.Key), arguments.Delete(tx, r.ID))
+	return errors.Join(requests.Delete(tx, r.Key), arguments.Delete(tx, r.ID), keys.Delete(tx, r.ID), line.Delete(tx, r.place()))
 }
 
 // Answer approves or denies the request. A person can change their mind until it is used.
@@ -170,31 +170,15 @@ func (c Claim) State(tx *store.Tx, now time.Time) (*Request, *Outcome, error) {
 	return &r, o, err
 }
 
-// Find returns the open request with this id.
-func Find(tx *store.Tx, now time.Time, id string) (Request, error) {
-	found, err := List(tx, now, func(r Request) bool { return r.ID == id })
-	if err != nil {
-		return Request{}, err
-	} else if len(found) == 0 {
-		return Request{}, ErrNotFound
-	}
-	return found[0], nil
-}
-
 // List returns the open requests that keep accepts, oldest first.
 func List(tx *store.Tx, now time.Time, keep func(Request) bool) ([]Request, error) {
 	return list(tx, "", func(r Request) bool { return now.Before(r.Expires) && keep(r) })
 }
 
-// Expired returns requests that have run out and are not yet closed.
-func Expired(tx *store.Tx, now time.Time) ([]Request, error) {
-	found, err := list(tx, "", func(r Request) bool { return !now.Before(r.Expires) })
-	return found[:min(len(found), maxSweep)], err
-}
-
 // Clear deletes every request, and every allowance that counts calls.
 func Clear(db *store.DB) error {
-	return errors.Join(requests.Drop(db, ""), arguments.Drop(db, ""), allowances.Sweep(db, func(_ string, a Allowance) bool { return !a.Always }))
+	return errors.Join(line.Drop(db, ""), keys.Drop(db, ""), requests.Drop(db, ""), arguments.Drop(db, ""),
+		allowances.Sweep(db, func(_ string, a Allowance) bool { return !a.Always }))
 }
 
 func list(tx *store.Tx, prefix string, keep func(Request) bool) (found []Request, err error) {

@@ -2,93 +2,93 @@ package pins
 
 import (
 	"bytes"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"cmp"
+	"errors"
+	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/surety-network/surety/store"
 )
 
 const servers = store.Table[*Server]("pins")
 
-// Book holds every server. Each call consults it, so it is kept in memory too.
+// Book holds every server. Each call consults it, so those in use are kept in memory too.
 type Book struct {
-	servers atomic.Pointer[map[string]*Server]
+	db      *store.DB
+	filling sync.Mutex // so that a server read before a commit cannot replace the one after it
+	inUse   *lru.Cache[string, *Server]
+	urgent  atomic.Pointer[map[string]row] // by name
 }
 
-// Open reads the book.
+// Open reads which servers need their owner.
 func Open(db *store.DB) (*Book, error) {
-	all := map[string]*Server{}
-	err := db.View(func(tx *store.Tx) error {
-		return servers.Scan(tx, "", "", func(name string, s *Server) bool {
-			s.refingerprint()
-			all[name] = s
+	inUse, _ := lru.New[string, *Server](maxCached) // it fails only on a size below 1
+	b, urgent := &Book{db: db, inUse: inUse}, map[string]row{}
+	b.urgent.Store(&urgent)
+	if err := servers.Derive(db, string(rows), func(tx *store.Tx, s *Server) error { return s.row().put(tx) }); err != nil {
+		return nil, err
+	}
+	return b, db.View(func(tx *store.Tx) error {
+		return rows.Scan(tx, urgentMark, "", func(_ string, r row) bool {
+			urgent[r.Name] = r
 			return true
 		})
 	})
-	b := &Book{}
-	b.servers.Store(&all)
-	return b, err
 }
 
 func blank(name string, version int64) *Server {
 	return &Server{Name: name, Version: version, Tools: map[string]Tool{}, Suspects: map[string]Suspect{}, Alarms: map[string]Alarm{}}
 }
 
-// Server returns the server of this name, which is blank if it was never seen.
+func read(tx *store.Tx, name string) (*Server, error) {
+	s, _, err := servers.Get(tx, name)
+	if err != nil {
+		return nil, err
+	}
+	s = cmp.Or(s, blank(name, 0))
+	s.refingerprint()
+	return s, nil
+}
+
+// Server returns the server of this name, which is blank if it was never seen, and frozen if the store cannot tell.
 func (b *Book) Server(name string) *Server {
-	if s := (*b.servers.Load())[name]; s != nil {
-		return s
+	s, err := b.load(name)
+	if err != nil {
+		s = blank(name, -1)
+		s.Changed = "a tool whose pin cannot be read"
 	}
-	return blank(name, 0)
+	return s
 }
 
-// Servers returns every server that has a tool or a suspect text, by name.
-func (b *Book) Servers() []*Server {
-	all := slices.SortedFunc(maps.Values(*b.servers.Load()), func(a, b *Server) int { return strings.Compare(a.Name, b.Name) })
-	return slices.DeleteFunc(all, func(s *Server) bool { return len(s.Tools)+len(s.Suspects)+len(s.Alarms) == 0 })
-}
-
-// Find returns the server with this name or, failing that, the only one whose name begins so.
-func (b *Book) Find(name string) (*Server, error) {
-	fits := slices.DeleteFunc(b.Servers(), func(s *Server) bool { return !strings.HasPrefix(s.Name, name) })
-	switch {
-	case len(fits) == 0:
-		return nil, fmt.Errorf("server %q %w: `surety tools` lists them", name, ErrNotFound)
-	case len(fits) > 1 && fits[0].Name != name:
-		return nil, fmt.Errorf("server %q %w: it could be %s or %s", name, ErrNotFound, fits[0].Name, fits[1].Name)
+func (b *Book) load(name string) (s *Server, err error) {
+	if s, cached := b.inUse.Get(name); cached {
+		return s, nil
 	}
-	return fits[0], nil
-}
-
-// Alarmed returns a server whose results froze the caller after since, or "".
-func (b *Book) Alarmed(caller string, since time.Time) string {
-	for name, s := range *b.servers.Load() {
-		if s.Alarms[caller].Frozen.After(since) {
-			return name
+	b.filling.Lock()
+	defer b.filling.Unlock()
+	err = b.db.View(func(tx *store.Tx) error {
+		if s, err = read(tx, name); err == nil {
+			b.inUse.Add(name, s)
 		}
-	}
-	return ""
+		return err
+	})
+	return s, err
 }
 
 // Edit changes a copy of a server and, if it then differs, stores it as part of tx.
 func (b *Book) Edit(tx *store.Tx, name string, edit func(*Server) error) (changed bool, err error) {
-	s, found, err := servers.Get(tx, name)
+	s, err := read(tx, name)
 	if err != nil {
 		return false, err
-	} else if !found {
-		s = blank(name, 0)
 	}
-	s.refingerprint()
 	before, err := json.Marshal(s, json.Deterministic(true))
 	if err != nil {
 		return false, err
 	}
+	place := s.row().place()
 	if err := edit(s); err != nil {
 		return false, err
 	}
@@ -96,10 +96,12 @@ func (b *Book) Edit(tx *store.Tx, name string, edit func(*Server) error) (change
 		return false, err
 	}
 	s.Version++
+	r := s.row()
 	tx.OnCommit(func() {
-		all := maps.Clone(*b.servers.Load())
-		all[name] = s
-		b.servers.Store(&all)
+		b.filling.Lock()
+		defer b.filling.Unlock()
+		b.inUse.Add(name, s)
+		b.note(r)
 	})
-	return true, servers.Put(tx, name, s)
+	return true, errors.Join(servers.Put(tx, name, s), rows.Delete(tx, place), r.put(tx))
 }

@@ -7,4 +7,6 @@ const (
 	// maxAlarms is the most flagged results that are remembered for one caller.
 	// A policy that asks for more before it freezes never freezes.
 	maxAlarms = 100
+	// maxCached is how many servers are kept in memory.
+	maxCached = 512
 )

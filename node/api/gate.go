@@ -21,7 +21,9 @@ func (a *API) MountGate(k *gateway.Keeper) {
 	a.Mux.Handle("GET "+link.Path, adminOnly(link.Handler(k)))
 
 	Route(a.Admin, "GET /v1/admin/approvals", "List the calls that wait for a person, and the allowances",
-		func(context.Context, *struct{}) (gateway.Queue, error) { return k.Queue() })
+		func(_ context.Context, in *queueInput) (gateway.Queue, error) {
+			return k.QueuePage(in.After, in.AllowancesAfter, in.Limit)
+		})
 	Route(a.Admin, "GET /v1/admin/approvals/{id}", "Get a request with its arguments", routes.request)
 	Route(a.Admin, "POST /v1/admin/approvals/{id}", "Approve or deny a request, or end an allowance", routes.decide)
 
@@ -55,6 +57,17 @@ func gateProblem(err error) error {
 	return err
 }
 
+// Stretch is the input of a route that gives a page of a list.
+type Stretch struct {
+	After string `query:"after" maxLength:"1024" doc:"The next of the page before."`
+	Limit int    `query:"limit" minimum:"1" maximum:"1000" default:"200"`
+}
+
+type queueInput struct {
+	Stretch
+	AllowancesAfter string `query:"allowances_after" maxLength:"200"`
+}
+
 // Decision is a person's word on a request.
 type Decision struct {
 	Verdict gateway.Verdict `json:"verdict" enum:"approved,denied"`
@@ -83,9 +96,10 @@ func (routes gateRoutes) decide(_ context.Context, in *decideInput) (Decision, e
 	return d, gateProblem(routes.Decide(gateway.Word{ID: in.ID, Verdict: d.Verdict, More: d.More, Always: d.Always, Note: d.Note, Via: "by the operator"}))
 }
 
-// PinnedServers is every server that a gate has seen.
+// PinnedServers is a page of the servers that gates have seen.
 type PinnedServers struct {
-	Servers []pins.Summary `json:"servers"`
+	Servers []pins.Summary `json:"servers" doc:"Those that wait for review or are frozen first, and then by name."`
+	Next    string         `json:"next,omitzero" doc:"Pass as after for the next page."`
 }
 
 // Reviewed is what a review did.
@@ -103,11 +117,9 @@ type reviewInput struct {
 	Body pins.Review
 }
 
-func (routes gateRoutes) servers(context.Context, *struct{}) (out PinnedServers, err error) {
-	for _, s := range routes.Book.Servers() {
-		out.Servers = append(out.Servers, s.Summary())
-	}
-	return out, nil
+func (routes gateRoutes) servers(_ context.Context, in *Stretch) (page PinnedServers, err error) {
+	page.Servers, page.Next, err = routes.Book.Page(in.After, in.Limit)
+	return page, err
 }
 
 func (routes gateRoutes) server(_ context.Context, in *PinnedRef) (pins.View, error) {

@@ -2,8 +2,6 @@ package console
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,17 +19,17 @@ type Waiting struct {
 
 // Queue is a page of the calls that wait, oldest first, and one of the allowances.
 type Queue struct {
-	Requests   []Waiting             `json:"approvals"`
-	Waiting    int                   `json:"waiting"`
-	Allowances []approvals.Allowance `json:"allowances"`
-	Allowed    int                   `json:"allowed"`
-	Callers    callers               `json:"callers"`
+	Requests       []Waiting             `json:"approvals"`
+	Next           string                `json:"next,omitzero" doc:"Pass as after for the next page."`
+	Allowances     []approvals.Allowance `json:"allowances"`
+	NextAllowances string                `json:"allowances_next,omitzero" doc:"Pass as allowances_after for the next page."`
+	Callers        callers               `json:"callers"`
 }
 
 type queueInput struct {
-	From           int    `query:"from" minimum:"0" doc:"How many calls to skip."`
-	AllowancesFrom int    `query:"allowances_from" minimum:"0"`
-	Whole          string `query:"whole" maxLength:"64" doc:"A request whose arguments to include, however large."`
+	After           string `query:"after" maxLength:"200"`
+	AllowancesAfter string `query:"allowances_after" maxLength:"200"`
+	Whole           string `query:"whole" maxLength:"64" doc:"A request whose arguments to include, however large."`
 }
 
 // window returns a page of a list. Past its end, as when rows have gone, that is the last page.
@@ -45,19 +43,17 @@ func window[T any](list []T, from, size int) []T {
 func (v *views) approvals(_ context.Context, in *queueInput) (Queue, error) {
 	q, now := Queue{Callers: callers{}}, time.Now()
 	err := v.Registry.DB.View(func(tx *store.Tx) error {
-		pending, err := approvals.List(tx, now, func(r approvals.Request) bool { return r.State == approvals.Pending })
-		if err != nil {
+		pending, next, err := approvals.Page(tx, now, true, in.After, approvalsPage)
+		if q.Next = next; err != nil {
 			return err
 		}
-		for _, r := range window(pending, in.From, approvalsPage) {
+		for _, r := range pending {
 			if r, err = r.WithArguments(tx); err != nil {
 				return err
 			}
 			q.Requests = append(q.Requests, waiting(r, r.ID == in.Whole))
 		}
-		allowed, err := approvals.Allowances(tx, now)
-		slices.SortStableFunc(allowed, func(a, b approvals.Allowance) int { return strings.Compare(a.Server, b.Server) })
-		q.Waiting, q.Allowed, q.Allowances = len(pending), len(allowed), window(allowed, in.AllowancesFrom, approvalsPage)
+		q.Allowances, q.NextAllowances, err = approvals.Allowances(tx, now, in.AllowancesAfter, approvalsPage)
 		return err
 	})
 	for _, r := range q.Requests {

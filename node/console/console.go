@@ -105,10 +105,7 @@ type Summary struct {
 func (v *views) summary(context.Context, *struct{}) (Summary, error) {
 	s := Summary{
 		Name: v.Name, ID: v.feeds.Self(), URL: v.URL, OnDemand: v.Network.Offline(),
-		Approvals: v.Keeper.Pending(), Peers: v.Network.Presence().Peers,
-	}
-	for _, server := range v.Keeper.Book.Servers() {
-		s.Tools += len(server.Waiting())
+		Approvals: v.Keeper.Pending(), Tools: v.Keeper.Book.Waiting(), Peers: v.Network.Presence().Peers,
 	}
 	_, _, err := v.Registry.Issuer.Signer()
 	if hold, ok := errors.AsType[feeds.Hold](err); ok {

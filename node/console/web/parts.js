@@ -7,6 +7,9 @@ import { h } from './view.js';
 /** @typedef {'good' | 'warn' | 'bad' | 'info' | ''} Tone */
 /** @typedef {{id: string, name: string, issuer?: string}} Caller */
 
+/** The rows of one page of a list. */
+export const PAGE = 25;
+
 /** @type {[Tone, string[]][]} */
 const TONES = [
   ['good', ['good', 'allowed', 'approved', 'alone', 'ok', 'served', 'cleared', 'proven', 'done']],
@@ -118,7 +121,7 @@ export function counter(name, shown, total) {
  */
 export function paged(list, name = 'from') {
   const from = Math.min(Number(here().query[name]) || 0, Math.max(list.length - 1, 0));
-  const page = list.slice(from, from + 25);
+  const page = list.slice(from, from + PAGE);
   return [page, counter(name, page.length, list.length)];
 }
 

@@ -1,7 +1,7 @@
 import { Steady, act, ask } from '../act.js';
 import { get, post } from '../api.js';
 import { age, count, figure, moment, sentence, span } from '../format.js';
-import { ago, button, callerOf, card, code, counter, empty, heading, muted, notice, pill, row, spread, tile } from '../parts.js';
+import { ago, button, callerOf, card, code, empty, heading, muted, notice, pager, pill, row, spread, tile } from '../parts.js';
 import { nearby, to } from '../place.js';
 import { h } from '../view.js';
 import { verdicts } from './journal.js';
@@ -10,7 +10,7 @@ import { verdicts } from './journal.js';
 /** @typedef {{id: string, server: string, tool: string, caller?: string}} Subject */
 /** @typedef {Subject & {class: string, reason: string, strict?: boolean, created: string, expires: string, arguments_text?: string, arguments_bytes: number}} Request */
 /** @typedef {Subject & {always?: boolean, left?: number, expires: string}} Allowance */
-/** @typedef {{approvals: Request[], waiting: number, allowances: Allowance[], allowed: number, callers: Callers}} Queue */
+/** @typedef {{approvals: Request[], next?: string, allowances: Allowance[], allowances_next?: string, callers: Callers}} Queue */
 
 const steady = new Steady();
 
@@ -61,12 +61,13 @@ function request(r, callers) {
 }
 
 /** @param {Queue} queue */
-function allowances({ allowances: list, allowed, callers }) {
+function allowances({ allowances: list, allowances_next: next, callers }) {
   /** @param {Allowance} a */
   const line = (a) => h('li', { key: a.id }, spread(
     h('div', {}, code(a.tool), muted(source(callers, a)), muted(a.always ? 'Until the tool changes' : `${count(a.left ?? 0, 'call')}, until ${moment(a.expires)}`)),
     button('End', () => decide(a, { verdict: 'denied' }, `${a.tool} will ask again.`))));
-  return allowed > 0 && card('Allowed in advance', h('ul.lines', {}, list.map(line)), counter('allowances_from', list.length, allowed));
+  const pages = pager('allowances_after', next);
+  return (list.length > 0 || pages) && card('Allowed in advance', h('ul.lines', {}, list.map(line)), pages);
 }
 
 /** @param {import('./journal.js').Stretch} latest */
@@ -92,8 +93,8 @@ export const approvals = {
       h('div.columns', {},
         h('div.stack', {},
           queue.approvals.map((r) => request(r, queue.callers)),
-          queue.waiting === 0 && card('', empty('Nothing waits for you', 'Calls that need your word appear here as they come. To guard an MCP server: ', code('surety gate -- CMD'))),
-          counter('from', queue.approvals.length, queue.waiting)),
+          node.approvals === 0 && card('', empty('Nothing waits for you', 'Calls that need your word appear here as they come. To guard an MCP server: ', code('surety gate -- CMD'))),
+          pager('after', queue.next, `${count(node.approvals, 'call')} in all`)),
         h('div.stack', {},
           h('div.tiles', {},
             tile('Tools to review', figure(node.tools), { href: to('tools'), tone: node.tools ? 'warn' : '' }),

@@ -1,8 +1,8 @@
 import { Steady, act, ask } from '../act.js';
 import { get, post } from '../api.js';
 import { count, sentence } from '../format.js';
-import { button, card, code, empty, heading, muted, notice, paged, pill, row, spread, table } from '../parts.js';
-import { to } from '../place.js';
+import { PAGE, button, card, code, empty, heading, muted, notice, paged, pager, pill, row, spread, table } from '../parts.js';
+import { nearby } from '../place.js';
 import { h } from '../view.js';
 
 /** @typedef {{name: string, pinned: number, waiting: number, hidden: number, frozen?: string}} Summary */
@@ -72,7 +72,7 @@ function details(server) {
 /** @param {Summary} s @param {string} chosen */
 function entry(s, chosen) {
   return h('li', { key: s.name },
-    h('a', { href: to('tools', { server: s.name }), 'aria-current': s.name === chosen }, s.name),
+    h('a', { href: nearby({ server: s.name, changes_from: '', pinned_from: '' }), 'aria-current': s.name === chosen }, s.name),
     row(muted(count(s.pinned, 'tool')), s.waiting > 0 && pill(`${s.waiting} to review`, 'warn'), s.hidden > 0 && pill(`${s.hidden} hidden`, 'bad'), s.frozen && pill('frozen')));
 }
 
@@ -82,14 +82,14 @@ export const tools = {
   icon: 'M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3',
   waiting: (node) => node.tools,
   async show({ query }) {
-    /** @type {{servers: Summary[]}} */
-    const { servers } = await get('/v1/admin/tools');
+    /** @type {{servers: Summary[], next?: string}} */
+    const { servers, next } = await get('/v1/admin/tools', { after: query.after, limit: PAGE });
     const top = heading('Tools', 'Each tool is pinned when it is first seen. A new or changed one waits for your review.');
-    if (servers.length === 0) return [top, card('', empty('No server yet', 'Its tools are pinned when you run ', code('surety gate -- CMD')))];
-    const [page, more] = paged(servers.sort((a, b) => Math.sign(b.waiting) - Math.sign(a.waiting)));
-    const chosen = query.server ?? page[0].name;
+    const more = pager('after', next);
+    if (servers.length === 0) return [top, card('', empty('No server yet', 'Its tools are pinned when you run ', code('surety gate -- CMD')), more)];
+    const chosen = query.server ?? servers[0].name;
     return [top, h('div.columns.list-first', {},
-      card('Servers', h('ul.lines', {}, page.map((s) => entry(s, chosen))), more),
+      card('Servers', h('ul.lines', {}, servers.map((s) => entry(s, chosen))), more),
       h('div.stack', { key: chosen }, details(await get(`/v1/admin/tools/${encodeURIComponent(chosen)}`))))];
   },
 };
