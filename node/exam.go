@@ -21,6 +21,5 @@ func (n *Node) openExam() error {
 	n.Examiner = &examiner.Examiner{Registry: n.Registry, Packs: n.Packs, Hall: n.Hall}
 	n.busy = append(n.busy, n.Examiner.Desks.Busy)
 	n.API.MountExams(n.Examiner)
-	n.openLearning()
-	return nil
+	return n.openLearning()
 }

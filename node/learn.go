@@ -3,10 +3,11 @@ package node
 import (
 	"context"
 
+	"github.com/surety-network/surety/exchange/experience"
 	"github.com/surety-network/surety/node/learner"
 )
 
-func (n *Node) openLearning() {
+func (n *Node) openLearning() error {
 	l := &learner.Learner{
 		DB: n.DB, Examiner: n.Examiner, Issuer: n.Issuer, Network: n.Network, Directory: n.Directory,
 		Journal: n.Keeper.Journal, Log: n.cfg.Log, Announce: n.Listing.Refresh,
@@ -20,4 +21,5 @@ func (n *Node) openLearning() {
 	n.Directory.Standing, n.Directory.Controlled = l.Standing, l.Promise
 	n.Network.Offer(learner.Service, l.Answer)
 	n.API.MountLearning(l)
+	return experience.Prepare(n.DB)
 }

@@ -35,11 +35,7 @@ func calls[Out any](a *app, use, short string, args cobra.PositionalArgs, call f
 }
 
 func (a *app) experienceCommand() *cobra.Command {
-	cmd := calls(a, "experience", "Read the experience book, share it, and import peers' recipes", cobra.NoArgs,
-		func(ctx context.Context, _ []string) (api.Book, error) {
-			return client.Get[api.Book](ctx, a.node(), "/v1/experience")
-		},
-		func(book api.Book) { a.printLessons(book.Lessons...) })
+	cmd := a.bookCommand()
 	cmd.AddCommand(
 		calls(a, "share [ENTRY...]", "Offer proven recipes (default: all) and publish the track record", cobra.ArbitraryArgs,
 			func(ctx context.Context, args []string) (learner.Sharing, error) {
@@ -61,14 +57,42 @@ func (a *app) experienceCommand() *cobra.Command {
 			func(ctx context.Context, args []string) (experience.Lesson, error) {
 				return client.Post[experience.Lesson](ctx, a.node(), "/v1/experience/lessons/"+url.PathEscape(args[0])+"/withdraw", nil)
 			}, func(l experience.Lesson) { a.printLessons(l) }),
-		calls(a, "peers", "List the peers that share, by their standing here", cobra.NoArgs,
-			func(ctx context.Context, _ []string) (api.Sharers, error) {
-				return client.Get[api.Sharers](ctx, a.node(), "/v1/experience/peers")
-			}, func(s api.Sharers) { a.printSharers(s.Peers...) }),
 		calls(a, "offers PEER", "List the recipes that a peer shares", cobra.ExactArgs(1),
 			func(ctx context.Context, args []string) (api.Offers, error) { return offersOf(ctx, a.node(), args[0]) }, a.printOffers),
-		a.noteCommand(), a.auditPeerCommand(), a.importCommand())
+		a.noteCommand(), a.sharersCommand(), a.auditPeerCommand(), a.importCommand())
 	return a.withNode(cmd)
+}
+
+func (a *app) bookCommand() *cobra.Command {
+	var field, after string
+	cmd := calls(a, "experience", "Read the experience book, share it, and import peers' recipes", cobra.NoArgs,
+		func(ctx context.Context, _ []string) (learner.Book, error) {
+			return client.Get[learner.Book](ctx, a.node(), "/v1/experience?"+url.Values{"field": {field}, "after": {after}}.Encode())
+		},
+		func(book learner.Book) {
+			if a.printLessons(book.Lessons...); field == "" {
+				a.sayMore("experience --after", string(book.Next))
+			} else {
+				a.sayMore("experience --pack "+shellWord(field)+" --after", string(book.Next))
+			}
+		})
+	cmd.Flags().StringVar(&field, "pack", "", "list only the recipes for the pack of this `NAME`")
+	cmd.Flags().StringVar(&after, "after", "", "list the entries after this `ENTRY`, 200 at a time")
+	return cmd
+}
+
+func (a *app) sharersCommand() *cobra.Command {
+	var after string
+	cmd := calls(a, "peers", "List the peers that share, by their standing here", cobra.NoArgs,
+		func(ctx context.Context, _ []string) (api.Sharers, error) {
+			return client.Get[api.Sharers](ctx, a.node(), "/v1/experience/peers?after="+url.QueryEscape(after))
+		},
+		func(s api.Sharers) {
+			a.printSharers(s.Peers...)
+			a.sayMore("experience peers --after", string(s.Next))
+		})
+	cmd.Flags().StringVar(&after, "after", "", "list the peers after this `ID`, 200 at a time")
+	return cmd
 }
 
 func offersOf(ctx context.Context, node *client.Client, peer string) (api.Offers, error) {
@@ -102,7 +126,7 @@ func (a *app) printLessons(lessons ...experience.Lesson) {
 		}
 	}
 	if len(lessons) == 0 {
-		a.say("The book is empty. Fill it with surety trial, surety advice or surety experience import.")
+		a.say("The book has nothing here. Fill it with surety trial, surety advice or surety experience import.")
 	}
 }
 
@@ -116,6 +140,10 @@ func (a *app) printSharing(s learner.Sharing) {
 }
 
 func (a *app) printSharers(peers ...learner.Peer) {
+	if len(peers) == 0 {
+		a.say("No peer shares its experience. One must be joined to this node, and have run surety experience share.")
+		return
+	}
 	var rows [][]string
 	for _, p := range peers {
 		v, audit := p.Verified, "none yet"
@@ -131,6 +159,10 @@ func (a *app) printSharers(peers ...learner.Peer) {
 }
 
 func (a *app) printOffers(o api.Offers) {
+	if len(o.Offers) == 0 {
+		a.say("The peer offers no recipe.")
+		return
+	}
 	var rows [][]string
 	for _, offer := range o.Offers {
 		rows = append(rows, []string{topic(offer.Topic), cmp.Or(offer.Objection, offer.Recipe.String()), percent(offer.Saving), string(offer.Verdict), string(offer.CID)})

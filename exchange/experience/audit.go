@@ -36,7 +36,7 @@ func (h *History) open(ids []canon.CID, ask Opener) ([]Opening, error) {
 	}
 	for _, o := range answered {
 		id := Hash(o.Assignment)
-		if !wanted[id] || h.byHash[id].outcome.CID != Hash(o.Outcome) {
+		if !wanted[id] || h.find(id).Outcome.CID != Hash(o.Outcome) {
 			return nil, lie("it gives an assignment or an outcome other than the one in its feed")
 		}
 		delete(wanted, id)
@@ -50,12 +50,12 @@ func (h *History) open(ids []canon.CID, ask Opener) ([]Opening, error) {
 // Audit checks a peer's record against its feed and a random sample of its
 // experiments. It returns how many it opened, and how many of those are controlled proof.
 func (h *History) Audit(r Record, ask Opener, lots *rand.Rand, now time.Time) (sampled, controlled int, err error) {
-	if r.Through > h.size {
+	assignments, settled := h.Window(r.Through)
+	if r.Through > h.Size {
 		return 0, 0, lie("its record speaks of entries that its feed lacks")
-	} else if h.leftOut(r.Through, now) {
+	} else if h.leftOut(r.Through, now) || h.Trimmed && assignments < window {
 		return 0, 0, errors.New("its record leaves out the newest entries of its feed")
 	}
-	assignments, _, settled := h.Window(r.Through)
 	if r.Assignments != assignments || r.Settled != len(settled) {
 		return 0, 0, lie("its record has %d assignments and %d outcomes, and its feed %d and %d", r.Assignments, r.Settled, assignments, len(settled))
 	}
@@ -71,6 +71,8 @@ func (h *History) Audit(r Record, ask Opener, lots *rand.Rand, now time.Time) (s
 	}
 	seen := Tally(r.Through, assignments, sample)
 	switch whole := len(sample) == r.Settled; {
+	case r.Trials+r.Treated+r.Controls < r.Settled && !whole: // as after a restore from a backup
+		return 0, 0, errors.New("its record lacks some of the outcomes in its feed")
 	case r.Trials+r.Treated+r.Controls != r.Settled || whole && (seen.Trials != r.Trials || seen.Controls != r.Controls):
 		return 0, 0, lie("its counts of trials, advice and controls are not those of its feed")
 	case overstated(accepted, float64(r.Accepted), r.Settled, 1):

@@ -1,6 +1,3 @@
-// Package experience is what a node has learnt: the book of recipes and their
-// effects, the controlled experiments behind it, its track record, and what its
-// own audits and trials say of its peers.
 package experience
 
 import (
@@ -8,198 +5,85 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/surety-network/surety/exchange/recipe"
-	"github.com/surety-network/surety/exchange/trial"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/trust/canon"
-	"github.com/surety-network/surety/trust/did"
-	"github.com/surety-network/surety/trust/evidence"
 )
 
 const (
-	entries = store.Table[Entry]("experience")
-	counts  = store.Table[int]("experience-count")
+	entries  = store.Table[Entry]("experience")
+	contents = store.Table[canon.CID]("experience-contents") // the entries' ids, by place
+	counts   = store.Table[int]("experience-count")
+	secrets  = store.Table[string]("experience-secret")
 )
 
 // ErrFull says that the book has no room for another entry.
-var ErrFull = fmt.Errorf("the experience book holds at most %d entries", maxEntries)
+var ErrFull = fmt.Errorf("the experience book holds at most %d entries, and all are proven or recent", maxEntries)
 
-// Topic is a kind of work.
-type Topic struct {
-	Field    string `json:"field" doc:"The name of a task pack."`
-	Category string `json:"category,omitzero" doc:"Left out for the whole field."`
+// ErrNoEntry says that the book lacks an entry.
+var ErrNoEntry = errors.New("the book has no such entry")
+
+// Prepare readies a store's book for use.
+func Prepare(db *store.DB) error {
+	return entries.Derive(db, string(contents), func(tx *store.Tx, e Entry) error { return contents.Put(tx, e.place(), e.ID()) })
 }
 
-// Subject is a recipe for a kind of work.
-type Subject struct {
-	Topic  `json:",inline"`
-	Recipe recipe.Recipe `json:"recipe"`
+// place orders the book by field, category and technique.
+func (s Subject) place() string {
+	return chapter(s.Field) + strings.ToLower(s.Category) + "\x00" + s.Recipe.Technique + string(s.ID())
 }
 
-// ID names the subject's entry in the book.
-func (s Subject) ID() canon.CID { return s.tagged("") }
-
-// tagged names the subject in a way that tells nothing to one who lacks the tag.
-func (s Subject) tagged(tag string) canon.CID {
-	return canon.Sum(fmt.Appendf(nil, "%q %q %q %s", tag, strings.ToLower(s.Field), strings.ToLower(s.Category), s.Recipe.JSON()))
-}
-
-// Check refuses a malformed subject.
-func (s Subject) Check() error {
-	if s.Field == "" || max(len(s.Field), len(s.Category)) > maxName {
-		return fmt.Errorf("a recipe needs a field; that and its category have at most %d bytes", maxName)
+// chapter is how the places in a field begin, or with "" all places.
+func chapter(field string) string {
+	if field == "" {
+		return ""
 	}
-	return s.Recipe.Check()
-}
-
-// Source is the offer that an entry was imported from.
-type Source struct {
-	Peer  did.SCID  `json:"peer"`
-	Offer canon.CID `json:"offer"`
-}
-
-// Entry is all that the node knows of one subject. Its weights are as of Updated.
-type Entry struct {
-	Subject `json:",inline"`
-	Tag     string    `json:"tag"`
-	Updated time.Time `json:"updated"`
-	// Proof is 1 after an accepted trial, and fades with time and with each rejection.
-	Proof float64 `json:"proof,omitzero"`
-	// Refuted is 1 after a rejected trial, and fades likewise.
-	Refuted float64 `json:"refuted,omitzero"`
-
-	Trials int             `json:"trials,omitzero"`
-	Gains  evidence.Stream `json:"gains,omitempty"` // by task, as shares of the most that one can cost
-	Costs  float64         `json:"costs,omitzero"`  // of those tasks without the recipe, likewise
-
-	Treated  int             `json:"treated,omitzero"`
-	Controls int             `json:"controls,omitzero"`
-	Scores   evidence.Stream `json:"scores,omitempty"` // by assignment of advice
-
-	Reports   int         `json:"reports,omitzero"`
-	Evidence  []canon.CID `json:"evidence,omitempty"` // assignments, accepted trials first
-	Source    *Source     `json:"source,omitzero"`
-	Offers    []canon.CID `json:"offers,omitempty"` // that this node has made of it
-	Offered   time.Time   `json:"offered,omitzero"`
-	Withdrawn bool        `json:"withdrawn,omitzero"`
-}
-
-func (e *Entry) fade(weight float64) {
-	e.Proof, e.Refuted, e.Costs, e.Gains, e.Scores = e.Proof*weight, e.Refuted*weight, e.Costs*weight, e.Gains.Scaled(weight), e.Scores.Scaled(weight)
-}
-
-func (e *Entry) age(now time.Time) {
-	if now.After(e.Updated) {
-		e.fade(math.Exp2(-float64(now.Sub(e.Updated)) / float64(halfLife)))
-		e.Updated = now
-	}
-}
-
-func (e *Entry) addTrial(assignment canon.CID, r trial.Result) {
-	switch r.Verdict {
-	case trial.Accepted:
-		e.Proof, e.Refuted, e.Evidence = 1, 0, slices.Insert(e.Evidence[:min(len(e.Evidence), maxEvidence-1)], 0, assignment)
-	case trial.Rejected:
-		e.fade(contradiction)
-		e.Refuted = 1
-	}
-	if e.Trials++; r.Limit > 0 {
-		for _, p := range r.Gains {
-			e.Gains.Merge(evidence.Stream{{Value: p.Value / r.Limit, Count: p.Count}})
-		}
-		e.Costs += r.Cost * float64(r.Tasks) / r.Limit
-	}
-}
-
-func (e *Entry) addAdvice(assignment canon.CID, o Opening) {
-	if e.Scores.Add(o.score()); o.Assignment.Control {
-		e.Controls++
-	} else {
-		e.Treated++
-	}
-	if len(e.Evidence) < maxEvidence {
-		e.Evidence = append(e.Evidence, assignment)
-	}
-}
-
-// Status is what the book makes of an entry.
-type Status string
-
-// The statuses. Only a proven entry is shared, or advised ahead of the stock recipes.
-const (
-	Proven       Status = "proven"
-	Unproven     Status = "unproven"
-	Faded        Status = "faded"
-	Contradicted Status = "contradicted"
-	Withdrawn    Status = "withdrawn"
-)
-
-// Lesson is an entry as it is shown. Effects are the share of a task's cost that the recipe saves.
-type Lesson struct {
-	ID       canon.CID `json:"id"`
-	Subject  `json:",inline"`
-	Status   Status          `json:"status" enum:"proven,unproven,faded,contradicted,withdrawn"`
-	Effect   *trial.Interval `json:"effect,omitzero" doc:"In trials."`
-	Trials   int             `json:"trials"`
-	Advised  *trial.Interval `json:"effect_of_advice,omitzero" doc:"Of advising it, whether or not owners took the advice."`
-	Treated  int             `json:"treated"`
-	Controls int             `json:"controls"`
-	Reports  int             `json:"uncontrolled_reports" doc:"They prove nothing."`
-	Evidence []canon.CID     `json:"evidence" doc:"Assignments in the node's feed."`
-	Source   *Source         `json:"source,omitzero"`
-	Offer    canon.CID       `json:"offer,omitzero" doc:"Under which it is shared."`
-}
-
-// Saving returns the best estimate of the share that the recipe saves.
-func (l Lesson) Saving() float64 { return cmp.Or(l.Effect, l.Advised, &trial.Interval{}).Mean }
-
-// Lesson returns the entry as it stands at a time.
-func (e Entry) Lesson(now time.Time) Lesson {
-	e.age(now)
-	l := Lesson{ID: e.ID(), Subject: e.Subject, Trials: e.Trials, Treated: e.Treated, Controls: e.Controls, Reports: e.Reports, Evidence: e.Evidence, Source: e.Source}
-	if len(e.Offers) > 0 && now.Sub(e.Offered) < Validity {
-		l.Offer = e.Offers[len(e.Offers)-1]
-	}
-	if e.Costs > 0 {
-		i, cost := trial.IntervalOf(e.Gains, 1), e.Costs/e.Gains.Count()
-		l.Effect = &trial.Interval{Mean: i.Mean / cost, Lower: i.Lower / cost, Upper: min(1, i.Upper/cost)}
-	}
-	if e.Controls > 0 && e.Treated > 0 {
-		l.Advised = new(trial.IntervalOf(e.Scores, maxScore))
-	}
-	switch {
-	case e.Withdrawn:
-		l.Status = Withdrawn
-	case e.Refuted >= 0.5 || l.Advised != nil && l.Advised.Upper < 0:
-		l.Status = Contradicted
-	case e.Proof >= 0.5 || l.Advised != nil && l.Advised.Lower > 0:
-		l.Status = Proven
-	case e.Proof > 0:
-		l.Status = Faded
-	default:
-		l.Status = Unproven
-	}
-	return l
+	return strings.ToLower(field) + "\x00"
 }
 
 // Find returns the entry with an id.
 func Find(tx *store.Tx, id canon.CID) (Entry, bool, error) { return entries.Get(tx, string(id)) }
 
+// draft returns a subject's entry, or a new one for which there is room. A subject
+// always gets the same tag, since evidence under another would pass for a lie.
+func draft(tx *store.Tx, s Subject, now time.Time) (e Entry, found bool, err error) {
+	if e, found, err = Find(tx, s.ID()); found || err != nil {
+		return e, found, err
+	}
+	secret, drawn, err := secrets.Get(tx, "tags")
+	if err == nil && !drawn {
+		secret = rand.Text()
+		err = secrets.Put(tx, "tags", secret)
+	}
+	return Entry{Subject: s, Tag: string(s.tagged(secret)), Updated: now}, false, cmp.Or(err, makeRoom(tx, now))
+}
+
+// makeRoom drops, from a full book, the entry that has been of no use for longest.
+func makeRoom(tx *store.Tx, now time.Time) error {
+	count, _, err := counts.Get(tx, "entries")
+	if err != nil || count < maxEntries {
+		return err
+	}
+	all, err := Entries(tx, "")
+	slices.SortFunc(all, func(a, b Entry) int { return a.Updated.Compare(b.Updated) })
+	i := slices.IndexFunc(all, func(e Entry) bool {
+		return now.Sub(e.Updated) > Validity && !e.Withdrawn && e.Lesson(now).Status != Proven
+	})
+	if i < 0 {
+		return cmp.Or(err, ErrFull)
+	}
+	return errors.Join(err, entries.Delete(tx, string(all[i].ID())), contents.Delete(tx, all[i].place()), counts.Put(tx, "entries", count-1))
+}
+
 // Change applies fn to a subject's entry, which it adds if the book lacks it.
 func Change(tx *store.Tx, s Subject, now time.Time, fn func(*Entry)) (Entry, error) {
-	e, found, err := Find(tx, s.ID())
+	e, found, err := draft(tx, s, now)
 	if err == nil && !found {
-		e = Entry{Subject: s, Tag: rand.Text(), Updated: now}
-		var count int
-		if count, _, err = counts.Get(tx, "entries"); count >= maxEntries {
-			return e, ErrFull
-		}
-		err = errors.Join(err, counts.Put(tx, "entries", count+1))
+		count, _, failed := counts.Get(tx, "entries")
+		err = errors.Join(failed, counts.Put(tx, "entries", count+1), contents.Put(tx, s.place(), s.ID()))
 	}
 	if err != nil {
 		return e, err
@@ -209,25 +93,41 @@ func Change(tx *store.Tx, s Subject, now time.Time, fn func(*Entry)) (Entry, err
 	return e, entries.Put(tx, string(s.ID()), e)
 }
 
-// Entries returns the book's entries for a field, or with "" for all.
-func Entries(tx *store.Tx, field string) (list []Entry, err error) {
-	err = entries.Scan(tx, "", "", func(_ string, e Entry) bool {
-		if field == "" || strings.EqualFold(e.Field, field) {
-			list = append(list, e)
+// Page returns up to limit entries of a field, or with "" of all, that follow the
+// entry after, by field, category and technique. More says that others follow.
+func Page(tx *store.Tx, field string, after canon.CID, limit int) (page []Entry, more bool, err error) {
+	var from string
+	if after != "" {
+		last, found, err := Find(tx, after)
+		if !found {
+			return nil, false, cmp.Or(err, ErrNoEntry)
 		}
-		return true
+		from = last.place()
+	}
+	var failed error
+	err = contents.Scan(tx, chapter(field), from, func(_ string, id canon.CID) bool {
+		if more = len(page) == limit; !more {
+			var e Entry
+			e, _, failed = Find(tx, id)
+			page = append(page, e)
+		}
+		return !more && failed == nil
 	})
-	return list, err
+	return page, more, cmp.Or(err, failed)
 }
 
-// Lessons is Entries as they stand at a time: by field, then the greatest saving first.
+// Entries returns the book's entries for a field, or with "" for all.
+func Entries(tx *store.Tx, field string) ([]Entry, error) {
+	all, _, err := Page(tx, field, "", maxEntries)
+	return all, err
+}
+
+// Lessons is Entries as they stand at a time, the greatest saving first.
 func Lessons(tx *store.Tx, field string, now time.Time) (list []Lesson, err error) {
 	found, err := Entries(tx, field)
 	for _, e := range found {
 		list = append(list, e.Lesson(now))
 	}
-	slices.SortStableFunc(list, func(a, b Lesson) int {
-		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(b.Saving(), a.Saving()))
-	})
+	slices.SortStableFunc(list, func(a, b Lesson) int { return cmp.Compare(b.Saving(), a.Saving()) })
 	return list, err
 }

@@ -1,6 +1,8 @@
 package experience
 
 import (
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -34,7 +36,7 @@ func newRig(t testing.TB) *rig {
 	r := &rig{t: t, db: db, lots: rand.New(rand.NewPCG(1, 2))}
 	r.Commit = func(_ *store.Tx, e feed.Entry) error {
 		e.Time = time.Now().Unix()
-		r.Add(r.Size(), e)
+		r.Add(r.Size, e)
 		return nil
 	}
 	return r
@@ -82,9 +84,9 @@ func (r *rig) ask(ids []canon.CID) (openings []Opening, err error) {
 }
 
 func (r *rig) record() Record {
-	assignments, _, settled := r.Window(r.Size())
+	assignments, settled := r.Window(r.Through)
 	openings, _ := r.ask(settled)
-	return Tally(r.Size(), assignments, openings)
+	return Tally(r.Through, assignments, openings)
 }
 
 func TestProofFadesAndIsContradicted(t *testing.T) {
@@ -156,7 +158,7 @@ func TestLeavingBadOutcomesOpenProvesNothing(t *testing.T) {
 func FuzzAudit(f *testing.F) {
 	r := newRig(f)
 	r.advise(5, -1, func(bool) float64 { return 0.5 })
-	_, _, settled := r.Window(r.Size())
+	_, settled := r.Window(r.Through)
 	openings, _ := r.ask(settled)
 	answer, _ := json.Marshal(openings)
 	f.Add([]byte(r.record().JSON()), answer)
@@ -170,5 +172,95 @@ func FuzzAudit(f *testing.F) {
 			return openings, err
 		}, r.lots, time.Now())
 		require.Zero(t, controlled)
+	})
+}
+
+func TestAHistoryIsBoundedAndReadsOnOnceStored(t *testing.T) {
+	r := newRig(t)
+	for range keptCommitments + 20 {
+		r.update(func(tx *store.Tx) error {
+			id, err := r.Assign(tx, checkers, nil, Assignment{}, time.Now())
+			r.Add(r.Size, feed.Entry{Kind: KindOffer, CID: id})
+			return errors.Join(err, r.SettleAdvice(tx, id, 0, time.Now()))
+		})
+	}
+	require.Len(t, r.Commitments, keptCommitments)
+	require.Len(t, r.Offers, keptOffers)
+
+	open := canon.Sum([]byte("open"))
+	r.Add(r.Size, feed.Entry{Kind: feed.KindAssignment, CID: open, Time: time.Now().Unix()})
+	honest := r.record()
+	stored, err := json.Marshal(&r.History)
+	require.NoError(t, err)
+	r.History = History{}
+	require.NoError(t, json.Unmarshal(stored, &r.History))
+	r.Add(r.Size, feed.Entry{Kind: feed.KindOutcome, Subject: string(open), CID: open, Time: time.Now().Unix()})
+	require.True(t, r.Settled([]canon.CID{open}))
+	_, _, err = r.Audit(honest, r.ask, r.lots, time.Now())
+	require.NoError(t, err)
+
+	honest.Through = r.Commitments[10].Assignment.Index
+	_, _, err = r.Audit(honest, r.ask, r.lots, time.Now())
+	require.ErrorContains(t, err, "leaves out", "what can no longer be checked is no lie")
+
+	restored := r.record() // it lacks the opening of one
+	restored.Settled++
+	for range 20 {
+		_, _, err = r.Audit(restored, r.ask, r.lots, time.Now())
+		require.Error(t, err)
+		require.NotErrorIs(t, err, ErrLie)
+	}
+}
+
+func TestAnEntryMadeDuringAnImportKeepsItsEvidence(t *testing.T) {
+	r, now := newRig(t), time.Now()
+	var e Entry
+	r.update(func(tx *store.Tx) error {
+		id, err := r.Assign(tx, checkers, &Source{Peer: "p"}, Assignment{Trial: true}, now)
+		require.NoError(t, err)
+		_, err = Change(tx, checkers, now, func(e *Entry) { e.Reports++ })
+		require.NoError(t, errors.Join(err, r.SettleTrial(tx, id, trial.Result{Verdict: trial.Accepted}, now)))
+		e, _, err = Find(tx, checkers.ID())
+		return err
+	})
+	require.NoError(t, Offer{Subject: e.Subject, Tag: e.Tag, Evidence: e.Evidence}.Check(&r.History, r.ask))
+}
+
+func TestAPeerCannotWithdrawWhatAdviceHasProven(t *testing.T) {
+	r := newRig(t)
+	r.advise(150, -1, func(control bool) float64 { return map[bool]float64{true: 0.1, false: 0.6}[control] })
+	r.try(&Source{Peer: "p"}, trial.Accepted)
+	require.Nil(t, r.lessons(time.Now())[0].Source)
+}
+
+func TestTheBookIsPagedAndMakesRoom(t *testing.T) {
+	r, now := newRig(t), time.Now()
+	subject := func(i int) Subject {
+		return Subject{Topic{Field: []string{"shop", "Bank"}[i%2], Category: fmt.Sprintf("%04d", i)}, checkers.Recipe}
+	}
+	for first := 0; first < maxEntries; first += 500 { // as a store without the contents has them
+		r.update(func(tx *store.Tx) (err error) {
+			for i := first; i < first+500; i++ {
+				err = errors.Join(err, entries.Put(tx, string(subject(i).ID()), Entry{Subject: subject(i), Updated: now.Add(time.Duration(i))}))
+			}
+			return errors.Join(err, counts.Put(tx, "entries", maxEntries))
+		})
+	}
+	require.NoError(t, Prepare(r.db))
+	r.update(func(tx *store.Tx) error {
+		page, more, err := Page(tx, "", subject(maxEntries-3).ID(), 2)
+		require.NoError(t, err)
+		require.True(t, more)
+		require.Equal(t, []Subject{subject(maxEntries - 1), subject(0)}, []Subject{page[0].Subject, page[1].Subject})
+		page, more, err = Page(tx, "BANK", subject(maxEntries-3).ID(), 1)
+		require.True(t, err == nil && len(page) == 1 && !more)
+
+		_, err = Change(tx, checkers, now, func(*Entry) {})
+		require.ErrorIs(t, err, ErrFull)
+		_, err = Change(tx, checkers, now.Add(2*Validity), func(*Entry) {})
+		require.NoError(t, err)
+		_, _, err = Page(tx, "", subject(0).ID(), 1)
+		require.ErrorIs(t, err, ErrNoEntry)
+		return nil
 	})
 }

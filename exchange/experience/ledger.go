@@ -70,7 +70,6 @@ func Gain(before, after float64) float64 { return (before - after) / cmp.Or(max(
 type experiment struct {
 	Opening `json:",inline"`
 	Subject Subject `json:"subject"`
-	Tag     string  `json:"tag"`
 	Source  *Source `json:"source,omitzero"`
 }
 
@@ -82,10 +81,8 @@ type Ledger struct {
 
 // Assign commits to an experiment, and returns its hash. Source is set for a peer's recipe.
 func (l Ledger) Assign(tx *store.Tx, s Subject, source *Source, a Assignment, now time.Time) (canon.CID, error) {
-	e, found, err := Find(tx, s.ID())
-	if !found && source != nil {
-		e.Tag = rand.Text() // it enters the book only if it is accepted
-	} else if err == nil && !found {
+	e, found, err := draft(tx, s, now)
+	if err == nil && !found && source == nil { // a peer's recipe enters the book only if it is accepted
 		e, err = Change(tx, s, now, func(*Entry) {})
 	}
 	if err != nil {
@@ -94,7 +91,7 @@ func (l Ledger) Assign(tx *store.Tx, s Subject, source *Source, a Assignment, no
 	a.Salt, a.Subject = rand.Text(), s.tagged(e.Tag)
 	id := Hash(a)
 	return id, errors.Join(
-		experiments.Put(tx, string(id), experiment{Opening: Opening{Assignment: a}, Subject: s, Tag: e.Tag, Source: source}),
+		experiments.Put(tx, string(id), experiment{Opening: Opening{Assignment: a}, Subject: s, Source: source}),
 		l.Commit(tx, feed.Entry{Kind: feed.KindAssignment, CID: id}))
 }
 
@@ -128,11 +125,8 @@ func (l Ledger) SettleTrial(tx *store.Tx, id canon.CID, r trial.Result, now time
 		return err
 	}
 	_, err = Change(tx, x.Subject, now, func(e *Entry) {
-		if !known {
-			e.Tag = x.Tag
-		}
 		// What this node had proven by itself is no peer's to withdraw.
-		if r.Verdict == trial.Accepted && (e.Withdrawn || e.Proof < 0.5 && x.Source != nil) {
+		if r.Verdict == trial.Accepted && (e.Withdrawn || x.Source != nil && e.Lesson(now).Status != Proven) {
 			e.Source, e.Withdrawn = x.Source, false
 		}
 		e.addTrial(id, r)
@@ -153,4 +147,15 @@ func Open(tx *store.Tx, ids []canon.CID) (openings []Opening, err error) {
 		}
 	}
 	return openings, nil
+}
+
+// Experimented reports whether the node has ever committed to an experiment.
+func Experimented(db *store.DB) (ever bool, err error) {
+	err = db.View(func(tx *store.Tx) error {
+		return experiments.Scan(tx, "", "", func(string, experiment) bool {
+			ever = true
+			return false
+		})
+	})
+	return ever, err
 }

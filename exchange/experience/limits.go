@@ -24,6 +24,8 @@ const (
 	maxName     = 200
 	// window is how many of a node's newest assignments its record covers.
 	window = 500
+	// A History keeps so many of each. The room past the window is for a record that is a little behind.
+	keptCommitments, keptOffers = window + 250, 256
 	// maxTopics keeps a record within the room that a card has for it.
 	maxTopics, maxRecord = 32, 3 << 10
 	// maxLag is how long a record may leave out entries of its feed.

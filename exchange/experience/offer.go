@@ -34,10 +34,8 @@ func (o Offer) Check(h *History, ask Opener) error {
 	if len(ids) > maxEvidence {
 		return fmt.Errorf("it names more than %d assignments", maxEvidence)
 	}
-	for _, id := range ids {
-		if c := h.byHash[id]; c == nil || c.outcome.CID == "" {
-			return lie("its evidence is not in its feed")
-		}
+	if !h.Settled(ids) {
+		return lie("its evidence is not in its feed")
 	}
 	openings, err := h.open(ids, ask)
 	if err != nil {

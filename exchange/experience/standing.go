@@ -77,3 +77,10 @@ func ChangePeer(tx *store.Tx, id did.SCID, fn func(*Peer)) (Peer, error) {
 	fn(&p)
 	return p, errors.Join(err, peers.Put(tx, string(id), p))
 }
+
+// SweepPeers forgets the nodes that are gone, unless a trial or a lie still counts for or against them.
+func SweepPeers(db *store.DB, gone func(did.SCID) bool, now time.Time) error {
+	return peers.Sweep(db, func(id string, p Peer) bool {
+		return p.Accepted+p.Rejected == 0 && p.Standing(now) == 0 && gone(did.SCID(id))
+	})
+}

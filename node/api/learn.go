@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/time/rate"
 
@@ -11,17 +12,13 @@ import (
 	"github.com/surety-network/surety/node/learner"
 	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust/canon"
+	"github.com/surety-network/surety/trust/did"
 )
 
 // TrialRequest asks for a trial of an agent that the caller runs.
 type TrialRequest struct {
 	Agent                string `json:"agent,omitzero" maxLength:"1024" doc:"Only the operator may leave it out."`
 	learner.TrialRequest `json:",inline"`
-}
-
-// Book is the experience book.
-type Book struct {
-	Lessons []experience.Lesson `json:"lessons"`
 }
 
 // NoteRequest puts a recipe in the book.
@@ -35,9 +32,10 @@ type ShareRequest struct {
 	Lessons []canon.CID `json:"lessons,omitempty" maxItems:"2000" doc:"Default: all that are proven."`
 }
 
-// Sharers is the peers that share their experience.
+// Sharers is a page of the peers that share their experience.
 type Sharers struct {
 	Peers []learner.Peer `json:"peers"`
+	Next  did.SCID       `json:"next,omitzero" doc:"Pass as after for the next page."`
 }
 
 // Offers is what one peer shares.
@@ -53,6 +51,11 @@ type InField struct {
 type adviceInput struct {
 	AgentRef
 	InField
+}
+
+type bookInput struct {
+	InField
+	Stretch
 }
 
 type lessonRef struct {
@@ -102,9 +105,8 @@ func advises[Out any](l *learner.Learner, allowance *rate.Limiter, run func(cont
 }
 
 func (a *API) mountExperience(l *learner.Learner) {
-	Route(a.Admin, "GET /v1/experience", "Read the experience book", func(ctx context.Context, in *InField) (Book, error) {
-		lessons, err := l.Lessons(ctx, in.Field)
-		return Book{lessons}, err
+	Route(a.Admin, "GET /v1/experience", "Read a page of the experience book", func(ctx context.Context, in *bookInput) (learner.Book, error) {
+		return l.Page(ctx, in.Field, canon.CID(in.After), in.Limit)
 	})
 	Route(a.Admin, "POST /v1/experience", "Put an unproven recipe in the book",
 		func(_ context.Context, in *Body[NoteRequest]) (experience.Lesson, error) {
@@ -117,12 +119,16 @@ func (a *API) mountExperience(l *learner.Learner) {
 			return l.Share(ctx, in.Body.Lessons)
 		})
 	Route(a.Admin, "POST /v1/experience/unshare", "Stop publishing the track record and answering audits",
-		func(ctx context.Context, _ *struct{}) (learner.Sharing, error) { return l.Switch(ctx, new(false)) })
+		func(ctx context.Context, _ *struct{}) (learner.Sharing, error) { return l.Switch(ctx, false) })
 	Route(a.Admin, "GET /v1/experience/track-record", "Get the node's own track record",
-		func(ctx context.Context, _ *struct{}) (learner.Sharing, error) { return l.Switch(ctx, nil) })
-	Route(a.Admin, "GET /v1/experience/peers", "List the peers that share, by standing", func(context.Context, *struct{}) (Sharers, error) {
+		func(context.Context, *struct{}) (learner.Sharing, error) { return l.Sharing() })
+	Route(a.Admin, "GET /v1/experience/peers", "List the peers that share, by standing", func(_ context.Context, in *Stretch) (page Sharers, err error) {
 		peers, err := l.Peers()
-		return Sharers{peers}, err
+		page.Peers = peers[1+slices.IndexFunc(peers, func(p learner.Peer) bool { return string(p.ID) == in.After }):]
+		if len(page.Peers) > in.Limit {
+			page.Peers, page.Next = page.Peers[:in.Limit], page.Peers[in.Limit-1].ID
+		}
+		return page, err
 	})
 	Route(a.Admin, "POST /v1/experience/peers/{id}/audit", "Audit a peer's track record",
 		func(ctx context.Context, in *nodeRef) (learner.Peer, error) { return l.Audit(ctx, in.ID) })

@@ -15,7 +15,7 @@ import (
 	"github.com/surety-network/surety/trust/feed"
 )
 
-// Lessons returns the book, for one field or with "" for all.
+// Lessons returns the book, for one field or with "" for all, the greatest saving first.
 func (l *Learner) Lessons(ctx context.Context, field string) (list []experience.Lesson, err error) {
 	if err := l.followWithdrawals(ctx); err != nil {
 		return nil, err
@@ -25,6 +25,41 @@ func (l *Learner) Lessons(ctx context.Context, field string) (list []experience.
 		return err
 	})
 	return list, err
+}
+
+// Book is a page of the experience book.
+type Book struct {
+	Lessons []experience.Lesson `json:"lessons" doc:"By field, category and technique."`
+	Next    canon.CID           `json:"next,omitzero" doc:"Pass as after for the next page."`
+}
+
+// Page returns the lessons that follow an entry, in one field or with "" in all.
+func (l *Learner) Page(ctx context.Context, field string, after canon.CID, limit int) (book Book, err error) {
+	if err := l.followWithdrawals(ctx); err != nil {
+		return book, err
+	}
+	err = l.DB.View(func(tx *store.Tx) error {
+		entries, more, err := experience.Page(tx, field, after, limit)
+		for _, e := range entries {
+			book.Lessons = append(book.Lessons, e.Lesson(time.Now()))
+		}
+		if more {
+			book.Next = entries[len(entries)-1].ID()
+		}
+		return err
+	})
+	return book, bookProblem(err)
+}
+
+// bookProblem gives the book's own errors their status.
+func bookProblem(err error) error {
+	switch {
+	case errors.Is(err, experience.ErrNoEntry):
+		return problem.Invalid("after", "%v", err)
+	case errors.Is(err, experience.ErrFull):
+		return problem.New(http.StatusConflict, "%v", experience.ErrFull)
+	}
+	return err
 }
 
 // Note puts a recipe in the book, with any number of reports that it worked. Those prove nothing.
@@ -37,13 +72,13 @@ func (l *Learner) Note(s experience.Subject, reports int) (experience.Lesson, er
 		e, err = experience.Change(tx, s, time.Now(), func(e *experience.Entry) { e.Reports += reports })
 		return err
 	})
-	return e.Lesson(time.Now()), err
+	return e.Lesson(time.Now()), bookProblem(err)
 }
 
 func entry(tx *store.Tx, id canon.CID) (experience.Entry, error) {
 	e, found, err := experience.Find(tx, id)
 	if err == nil && !found {
-		err = problem.New(http.StatusNotFound, "the book has no entry %.100q", id)
+		err = problem.New(http.StatusNotFound, "the book has no entry %.100q: surety experience lists them", id)
 	}
 	return e, err
 }
@@ -65,7 +100,6 @@ func (l *Learner) Withdraw(ctx context.Context, id canon.CID) (lesson experience
 	if l.imports.forget(); err != nil {
 		return lesson, err
 	}
-	l.accounted.Store(false)
 	return lesson, l.publish(ctx)
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/surety-network/surety/exchange/advice"
@@ -37,15 +36,12 @@ type Learner struct {
 	Children func(parent did.SCID) ([]advice.Child, error)
 
 	publishing sync.Mutex
-	accounted  atomic.Bool   // the track record has every experiment
-	shelfTurn  atomic.Uint64 // of the packs on the card
 	imports    imports
 }
 
 func (l *Learner) ledger() experience.Ledger {
 	return experience.Ledger{Commit: func(tx *store.Tx, e feed.Entry) error {
 		line := journal.Entry{Event: "experiment", Time: time.Now(), Reason: string(e.Kind), Call: string(e.CID), Request: e.Subject}
-		tx.OnCommit(func() { l.accounted.Store(false) })
 		return errors.Join(l.Journal.Append(tx, line), l.Issuer.Author.Append(tx, line.Time, e))
 	}}
 }
@@ -53,14 +49,13 @@ func (l *Learner) ledger() experience.Ledger {
 // Run follows withdrawals, keeps the track record current and audits peers, until ctx ends.
 func (l *Learner) Run(ctx context.Context) error {
 	var parts sync.WaitGroup
-	parts.Go(func() {
-		tick := time.Tick(publishEvery)
-		repeat(ctx, l.Log, "publish the track record", func() <-chan time.Time { return tick }, l.publish)
-	})
-	parts.Go(func() {
-		tick := time.Tick(auditEvery)
-		repeat(ctx, l.Log, "audit peers", func() <-chan time.Time { return tick }, l.auditDue)
-	})
+	every := func(period time.Duration, doing string, job func(context.Context) error) {
+		tick := time.Tick(period)
+		parts.Go(func() { repeat(ctx, l.Log, doing, func() <-chan time.Time { return tick }, job) })
+	}
+	every(publishEvery, "publish the track record", l.publish)
+	every(auditEvery, "audit peers", l.auditDue)
+	every(forgetEvery, "forget peers that are gone", l.forgetGone)
 	repeat(ctx, l.Log, "follow a withdrawal", l.Issuer.Feeds.Changed, l.followWithdrawals)
 	parts.Wait()
 	return nil

@@ -12,6 +12,9 @@ const (
 	auditBatch = 8
 	// publishEvery spaces out new track records, since each is a new card in the feed.
 	publishEvery = time.Minute
+	forgetEvery  = time.Hour
+	// maxReread is the longest stretch of a feed that is read again, in place of storing what it showed.
+	maxReread = 256
 
 	defaultSweep  = 300 // tasks
 	sweepLessons  = 4   // from the book, beside the tiers and checkers

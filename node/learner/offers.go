@@ -58,7 +58,7 @@ func (l *Learner) Offers(ctx context.Context, ref string) (list []Offer, err err
 	if err != nil {
 		return nil, err
 	}
-	h, err := l.history(p)
+	h, err := l.history(p.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (l *Learner) vet(ctx context.Context, ref string, id canon.CID) (offer expe
 	if source = (experience.Source{Peer: p.ID, Offer: id}); p.Standing < 0 {
 		return offer, source, refuse(p.Verified.Lie)
 	}
-	h, err := l.history(p)
+	h, err := l.history(p.ID)
 	if err != nil {
 		return offer, source, err
 	}
@@ -99,7 +99,11 @@ func (l *Learner) vet(ctx context.Context, ref string, id canon.CID) (offer expe
 	if !found {
 		return offer, source, cmp.Or(err, refuse("it is withdrawn, expired or badly signed, or the peer does not hand it over"))
 	}
-	objection := offer.Check(h, l.opener(ctx, p))
+	proof, err := l.evidence(p.ID, &h.History, offer.Evidence)
+	if err != nil {
+		return offer, source, err
+	}
+	objection := offer.Check(proof, l.opener(ctx, p))
 	if errors.Is(objection, experience.ErrLie) {
 		_, err = l.notePeer(p.ID, func(v *experience.Peer) { v.Note(objection, time.Now().UTC()) })
 	}

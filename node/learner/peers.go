@@ -92,11 +92,6 @@ func (l *Learner) rate(id did.SCID) error {
 	return err
 }
 
-func (l *Learner) history(p Peer) (*experience.History, error) {
-	h := &experience.History{}
-	return h, l.Issuer.Feeds.Entries(p.ID, 0, h.Add)
-}
-
 func (l *Learner) opener(ctx context.Context, p Peer) experience.Opener {
 	return func(ids []canon.CID) (openings []experience.Opening, err error) {
 		question, _ := json.Marshal(ids) // each is a valid CID from the feed
@@ -127,7 +122,7 @@ func (l *Learner) Audit(ctx context.Context, ref string) (Peer, error) {
 	if err != nil {
 		return p, err
 	}
-	h, err := l.history(p)
+	h, err := l.history(p.ID)
 	if err != nil {
 		return p, err
 	}

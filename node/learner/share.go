@@ -30,7 +30,8 @@ type Sharing struct {
 	On     bool              `json:"on"`
 	Record experience.Record `json:"track_record"`
 	Packs  []canon.CID       `json:"packs" doc:"Versions of the operator's packs that are on offer."`
-	From   uint64            `json:"from" doc:"Where in the feed the record begins."`
+	// Version is that of the DID log when the record was made. A later one may have cut the feed.
+	Version int `json:"did_version,omitzero"`
 }
 
 // Share offers proven entries to peers, or with none named all of them, and publishes the track record.
@@ -51,7 +52,7 @@ func (l *Learner) Share(ctx context.Context, ids []canon.CID) (Sharing, error) {
 			return Sharing{}, err
 		}
 	}
-	return l.Switch(ctx, new(true))
+	return l.Switch(ctx, true)
 }
 
 func (l *Learner) offer(tx *store.Tx, id canon.CID) error {
@@ -63,6 +64,10 @@ func (l *Learner) offer(tx *store.Tx, id canon.CID) error {
 	lesson := e.Lesson(now)
 	if lesson.Status != experience.Proven {
 		return problem.New(http.StatusConflict, "entry %s is %s, and only a proven one is shared: run a trial of it", id, lesson.Status)
+	}
+	// An entry remembers only so many offers, and one that it forgot could never be withdrawn.
+	if lesson.Offer != "" && now.Sub(e.Offered) < experience.Validity/2 {
+		return nil
 	}
 	self, _, err := l.Issuer.Author.Signer(tx)
 	if err != nil {
@@ -79,69 +84,90 @@ func (l *Learner) offer(tx *store.Tx, id canon.CID) error {
 	return errors.Join(err, l.Issuer.Author.Append(tx, now, feed.Entry{Kind: experience.KindOffer, CID: canon.Sum(data)}))
 }
 
-// Switch turns sharing on or off, or with nil leaves it, and returns it with a fresh record.
-func (l *Learner) Switch(ctx context.Context, on *bool) (s Sharing, err error) {
-	l.publishing.Lock()
-	defer l.publishing.Unlock()
-	if s, _, err = sharings.Read(l.DB, ""); err != nil {
+// Sharing returns whether the node shares, with its record as of now.
+func (l *Learner) Sharing() (Sharing, error) {
+	s, _, err := sharings.Read(l.DB, "")
+	if err != nil {
 		return s, err
 	}
-	s.On = *cmp.Or(on, &s.On)
-	l.accounted.Store(true)
-	l.shelfTurn.Store(l.Examiner.Packs.Turn())
-	if err := l.account(&s); err != nil {
-		l.accounted.Store(false)
-		return s, err
+	return l.account(s.On)
+}
+
+// turn sets sharing on or off, and publishes a fresh record or none. The caller holds publishing.
+func (l *Learner) turn(ctx context.Context, on bool) (Sharing, error) {
+	s, err := l.account(on)
+	if err == nil {
+		err = sharings.Write(l.DB, "", s)
 	}
-	if err := sharings.Write(l.DB, "", s); err != nil {
+	if err != nil {
 		return s, err
 	}
 	return s, l.Announce(ctx)
 }
 
-// publish renews the record of a node that shares, if it is behind.
+// Switch turns sharing on or off.
+func (l *Learner) Switch(ctx context.Context, on bool) (Sharing, error) {
+	l.publishing.Lock()
+	defer l.publishing.Unlock()
+	return l.turn(ctx, on)
+}
+
+// publish renews the record of a node that shares. One that does not still reads on in its feed.
 func (l *Learner) publish(ctx context.Context) error {
+	l.publishing.Lock()
+	defer l.publishing.Unlock()
 	s, _, err := sharings.Read(l.DB, "")
-	if s.On && (!l.accounted.Load() || l.shelfTurn.Load() != l.Examiner.Packs.Turn()) {
-		_, err = l.Switch(ctx, nil)
+	if err == nil && s.On {
+		_, err = l.turn(ctx, true)
+	} else if err == nil {
+		_, err = l.ownHistory(false)
 	}
 	return err
 }
 
-// account makes the record as an auditor would, from the feed, but opens every assignment.
-func (l *Learner) account(s *Sharing) error {
-	var h experience.History
-	feeds := l.Issuer.Feeds
-	if s.From >= feeds.Mark(feeds.Self()).Size { // a recovery may have cut the feed
-		s.From = 0
+// ownHistory reads no feed for a node that has neither an experiment to count nor peers to answer to.
+func (l *Learner) ownHistory(shares bool) (*reading, error) {
+	if ever, err := experience.Experimented(l.DB); err != nil || !ever && !shares {
+		return &reading{}, err
 	}
-	if err := feeds.Entries(feeds.Self(), s.From, h.Add); err != nil {
-		return err
+	return l.history(l.Issuer.Feeds.Self())
+}
+
+// account makes the record as an auditor would, from the feed, but opens every
+// assignment. It changes only with the experiments and the book, and so does the card.
+func (l *Learner) account(on bool) (Sharing, error) {
+	h, err := l.ownHistory(on)
+	if err != nil {
+		return Sharing{}, err
 	}
-	assignments, from, settled := h.Window(h.Size())
+	s, now := Sharing{On: on, Version: h.Version}, time.Now()
 	packs, err := l.Examiner.Packs.List("", cardItems, func(p pack.Shelved) bool { return p.Listed && p.Author == pack.Operator })
-	s.From, s.Packs = from, nil
 	for _, p := range packs {
 		s.Packs = append(s.Packs, p.Version)
 	}
-	return errors.Join(err, l.DB.View(func(tx *store.Tx) error {
+	err = errors.Join(err, l.DB.View(func(tx *store.Tx) error {
+		assignments, settled := h.Window(h.Through)
 		openings, err1 := experience.Open(tx, settled)
-		lessons, err2 := experience.Lessons(tx, "", time.Now())
-		s.Record = experience.Tally(h.Size(), assignments, openings)
+		entries, err2 := experience.Entries(tx, "")
+		s.Record = experience.Tally(h.Through, assignments, openings)
 		s.Record.Settled = len(settled)
-		for _, lesson := range lessons {
-			s.Record.Uncontrolled += lesson.Reports
-			if lesson.Status == experience.Proven && lesson.Offer != "" && !slices.Contains(s.Record.Proven, lesson.Topic) {
-				s.Record.Proven = append(s.Record.Proven, lesson.Topic)
+		for _, e := range entries {
+			s.Record.Uncontrolled += e.Reports
+			if e.Offer(now) != "" && !slices.Contains(s.Record.Proven, e.Topic) && e.Lesson(now).Status == experience.Proven {
+				s.Record.Proven = append(s.Record.Proven, e.Topic)
 			}
 		}
 		return errors.Join(err1, err2)
 	}))
+	return s, err
 }
 
 // Amend adds what the node shares to its card.
 func (l *Learner) Amend(card *directory.Card) {
 	s, _, err := sharings.Read(l.DB, "")
+	if feeds := l.Issuer.Feeds; s.On && s.Version != feeds.Mark(feeds.Self()).Version {
+		s, err = l.account(true) // or peers would take the old record for a lie
+	}
 	if err != nil || !s.On {
 		return
 	}

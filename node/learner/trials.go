@@ -91,7 +91,7 @@ func (l *Learner) Begin(ctx context.Context, who examiner.Candidate, req TrialRe
 		return err
 	})
 	if err != nil {
-		return examiner.Begun{}, err
+		return examiner.Begun{}, bookProblem(err)
 	}
 	id, err := l.Examiner.Desks.Open(who, s, size, req.Timeout())
 	return examiner.Begun{ID: id, Tasks: size, Paper: exam.PaperOf(p)}, err

@@ -16,7 +16,7 @@ import (
 
 // Record makes a node that shares publish another track record than its own.
 func Record(ctx context.Context, n *node.Node, change func(*experience.Record)) (experience.Record, error) {
-	s, err := n.Learner.Switch(ctx, nil)
+	s, err := n.Learner.Sharing()
 	if err == nil {
 		change(&s.Record)
 		err = store.Table[learner.Sharing]("experience-sharing").Write(n.DB, "", s)

@@ -1,6 +1,6 @@
 import { get } from '../api.js';
 import { brief, count, figure, percent, sentence } from '../format.js';
-import { ago, card, code, empty, finder, heading, muted, paged, pill, row, table } from '../parts.js';
+import { PAGE, ago, card, code, empty, finder, heading, muted, pager, pill, row, table } from '../parts.js';
 import { h } from '../view.js';
 
 /** @typedef {{mean: number, lower: number, upper: number}} Interval */
@@ -38,17 +38,16 @@ function evidence(l) {
   ];
 }
 
-/** @param {Peer[]} peers */
-function sharers(peers) {
-  const [page, more] = paged(peers, 'peers_from');
-  return page.length > 0 && card('Peers that share',
-    table(page, (p) => p.id, {
+/** @param {{peers: Peer[], next?: string}} page */
+function sharers({ peers, next }) {
+  return peers.length > 0 && card('Peers that share',
+    table(peers, (p) => p.id, {
       Node: (p) => [h('bdi', {}, p.name || 'Unnamed'), muted(brief(p.id))],
       Standing: (p) => [figure(p.standing), p.verified.lie && h('p.caution', {}, sentence(p.verified.lie))],
       'Trials here': ({ verified: v }) => `${v.accepted} accepted, ${v.rejected} rejected`,
       Audit: ({ verified: v }) => (v.audited ? [`${v.controlled} of ${v.sampled} controlled, `, ago(v.audited), v.doubt && muted(sentence(v.doubt))] : muted('Not audited')),
     }),
-    more);
+    pager('peers_after', next));
 }
 
 /** @type {import('../frame.js').Screen} */
@@ -57,21 +56,23 @@ export const experience = {
   icon: 'M12 6c-2-1.5-5-2-9-2v14c4 0 7 .5 9 2 2-1.5 5-2 9-2V4c-4 0-7 .5-9 2zM12 6v14',
   pace: 5000,
   async show({ query }) {
-    /** @type {[{lessons: Lesson[]}, {peers: Peer[]}]} */
-    const [{ lessons }, { peers }] = await Promise.all([get('/v1/experience', { field: query.field }), get('/v1/experience/peers')]);
-    const [page, more] = paged(lessons);
+    /** @type {[{lessons: Lesson[], next?: string}, {peers: Peer[], next?: string}]} */
+    const [{ lessons, next }, peers] = await Promise.all([
+      get('/v1/experience', { field: query.field, after: query.after, limit: PAGE }),
+      get('/v1/experience/peers', { after: query.peers_after, limit: PAGE }),
+    ]);
     return [
       heading('Experience', 'Changes to agents, and the share of a task’s cost that each saved. Only a controlled trial proves one.'),
       finder({ field: 'A pack’s name' }),
       card('',
-        page.length === 0 ? empty('No recipe found', 'To try one on an agent: ', code('surety trial')) : table(page, (l) => l.id, {
+        lessons.length === 0 ? empty('No recipe found', 'To try one on an agent: ', code('surety trial')) : table(lessons, (l) => l.id, {
           Recipe: ({ recipe: r }) => [h('strong', {}, r.technique, r.tier && `: ${r.tier}`), r.text && muted(r.text)],
           For: (l) => [l.field, l.category && muted(l.category)],
           Status: (l) => [row(pill(l.status), l.offer && pill('shared', 'info')), l.source && muted(`from ${brief(l.source.peer)}`)],
           Saves: saving,
           Evidence: evidence,
         }),
-        more),
+        pager('after', next)),
       sharers(peers),
     ];
   },
