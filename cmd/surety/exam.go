@@ -151,7 +151,7 @@ func (a *app) printAutonomy(r exam.Result) {
 		if p.MoreTasks > 0 {
 			more = strconv.Itoa(p.MoreTasks)
 		}
-		rows = append(rows, []string{p.Action, sum(p.Exposure), sum(p.Loss), alone, more})
+		rows = append(rows, []string{p.Action + band(p.Band), sum(p.Exposure), sum(p.Loss), alone, more})
 	}
 	if len(rows) > 0 {
 		a.say("\nA mandate prices each kind of action by itself:")

@@ -89,6 +89,7 @@ func (a *app) jobOrder(cmd *cobra.Command, terms *job.Terms) *cobra.Command {
 		})
 	}
 	cmd.Flags().IntVar(&terms.Rows, "rows", 0, "how many rows there are")
+	_ = cmd.MarkFlagRequired("rows") // it fails only for a flag that is not there
 	cmd.Flags().StringVar(&terms.Checker, "checker", "", "the `AGENT` that re-does a random sample (default: you)")
 	cmd.Flags().StringVar(&terms.Success.Description, "success", "", "what counts as a success, in `WORDS` for the checker")
 	return cmd

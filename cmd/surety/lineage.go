@@ -19,7 +19,7 @@ import (
 func (a *app) lineageCommands() []*cobra.Command {
 	cmd := &cobra.Command{
 		Use: "child", Short: "Hire helpers for an agent, and supervise them",
-		Example: `  surety child hire clerk checker --tools get_order --category refund
+		Example: `  surety child hire clerk checker --tools get_order --category fraud
   surety gate --as checker -- ./shop-server
   surety child show clerk
   surety child dismiss checker --as clerk`,

@@ -142,6 +142,10 @@ func (e *Examiner) Finish(ctx context.Context, id string) (exam.Result, error) {
 
 // Reach connects to the server of an agent whose domain is proven. Close it.
 func (e *Examiner) Reach(ctx context.Context, agent feeds.Agent, p *pack.Pack) (*examinee.Server, error) {
+	if row, err := e.Registry.Registration(agent.ID); err == nil && row.MCPURL == "" {
+		return nil, problem.New(http.StatusConflict,
+			"the agent has no mcp_url, so the node cannot put tasks to it: examine it with --agent and either --run CMD or -- CMD")
+	}
 	at, err := e.Registry.Endpoint(agent)
 	if err != nil {
 		return nil, err

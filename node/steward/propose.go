@@ -57,7 +57,7 @@ tools:
 {{- end}}
 {{- if .Amount}}
     amount: {argument: {{quote .Amount}}, unit: 1, currency: {{quote $.Currency}}}
-    max: {{money .Max}} # a person decides on more, which no exam task covered
+    max: {{money .Max}} # a person decides on more; the exam had no amount this large
 {{- end}}
 {{- if .Key}}
     key: {{quote (print "args." .Key)}} # outcomes are matched on this
