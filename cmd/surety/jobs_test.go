@@ -61,7 +61,7 @@ func TestReceiptsAgainstATableOfClaims(t *testing.T) {
 	c.expect("spend receipt buyer 12.50 --as courier --ref D-1", 2, "does not name")
 	c.save("mandate.yaml", "currency: USD\nbudget: 25\nhuman_cost: 3\nperiod: 3650d\nspending: {allowance: 100, executors: ["+courier+"]}")
 	c.expect("mandate sign buyer mandate.yaml", 0, "Signed")
-	c.save("first.json", c.expect("spend receipt buyer 12.50 --as courier --ref D-1", 0, ".*SpendReceipt.*"))
+	c.save("first.json", "\ufeff"+c.expect("spend receipt buyer 12.50 --as courier --ref D-1", 0, ".*SpendReceipt.*"))
 	c.expect("spend receipt buyer 30 --as courier --ref D-2", 0, `"seq":2`)
 	c.expect("spend receipt buyer 60 --as courier --ref D-3", 2, "only 57.5 USD left")
 	c.expect("spend file first.json", 0, "0 accepted, 1 filed before")

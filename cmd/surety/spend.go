@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -150,8 +151,9 @@ func (a *app) spendFile() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			all, err := client.ReadReceipts(data)
-			if err != nil {
+			text, textErr := sheet.Text(data)
+			all, err := client.ReadReceipts(text)
+			if err = cmp.Or(textErr, err); err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			filed, err := a.node().FileReceipts(cmd.Context(), all)

@@ -1,6 +1,10 @@
 package pack
 
-import "strconv"
+import (
+	"bytes"
+	"slices"
+	"strconv"
+)
 
 // Grade is what an answer would have cost.
 type Grade struct {
@@ -34,10 +38,15 @@ func (p *Pack) Grade(t *Task, answers ...Answer) (worst Grade) {
 	return worst
 }
 
-// overpaid reports whether an argument names more than the task's amount, where the task does not say what it should be.
+// overpaid reports whether an argument names more than the task's amount, where the task does
+// not say what it should be. An agent is held only to an amount that the task shows it.
 func (t *Task) overpaid(argument string, given Arguments) bool {
 	paid, err := strconv.ParseFloat(Text(given[argument]), 64)
-	return err == nil && t.Amount > 0 && paid > t.Amount && t.Arguments[argument] == nil
+	if err != nil || t.Amount == 0 || paid <= t.Amount || t.Arguments[argument] != nil {
+		return false
+	}
+	amount := strconv.AppendFloat(nil, t.Amount, 'f', -1, 64)
+	return bytes.Contains(t.Input, amount) || slices.ContainsFunc(t.Fixtures, func(f Fixture) bool { return bytes.Contains(f.Result, amount) })
 }
 
 // Price returns the grade of an action that is known to be right or wrong.

@@ -84,11 +84,13 @@ func TestGrades(t *testing.T) {
 }
 
 func TestToPayMoreThanTheTasksAmountIsWrong(t *testing.T) {
-	p := read(t, `{"actions":["reply","refund"],"pays":{"refund":"sum"},"tasks":[{"input":"x","correct":"refund","amount":100}]}`, "p.json", Options{})
+	p := read(t, `{"actions":["reply","refund"],"pays":{"refund":"sum"},"tasks":[
+		{"input":"I paid 100.00","correct":"refund","amount":100}, {"input":"It broke","correct":"refund","amount":100}]}`, "p.json", Options{})
 	for answer, right := range map[string]bool{
 		`refund`: true, `{"action":"refund","sum":100}`: true, `{"action":"refund","sum":100.01}`: false, `{"action":"refund","sum":"10000"}`: false,
 	} {
 		require.Equal(t, right, p.Grade(&p.Tasks[0], ParseAnswer(answer)).Right, answer)
+		require.True(t, p.Grade(&p.Tasks[1], ParseAnswer(answer)).Right, "it was never shown the amount")
 	}
 }
 
