@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/feed"
 )
@@ -57,6 +58,14 @@ func (g *gossip) relay(news map[did.SCID]feed.Mark) {
 	}
 	for _, before := range slices.Concat(pick(known, maxRelays), newcomers) {
 		g.announce(before)
+	}
+}
+
+// kept spreads the proof of a fork that storing an update has exposed.
+func (g *gossip) kept(checked *feeds.Checked, out feeds.Outcome) {
+	g.n.observe(out)
+	if out.After.Fork && !out.Before.Fork && !checked.Urgent {
+		g.announce(out.Before)
 	}
 }
 

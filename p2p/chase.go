@@ -9,9 +9,9 @@ import (
 	"github.com/surety-network/surety/trust/did"
 )
 
-// A peer passes gossip on before it has stored it, and may have the same gap as
-// this node. So one pull is not enough to close a gap: a chase asks again, and
-// asks others, for a few seconds. After that the periodic sync takes over.
+// What a gap lacks may be on its way, so a chase first waits a moment. And a peer
+// passes gossip on before it has stored it, and may have the same gap, so a chase
+// asks again, and asks others, for a few seconds. Then the periodic sync takes over.
 const (
 	firstRetry = 20 * time.Millisecond
 	lastRetry  = 5 * time.Second
@@ -27,23 +27,31 @@ type goal struct {
 
 // chase pulls an issuer's feed until it is held up to a head.
 func (n *Network) chase(from peer.ID, issuer did.SCID, head position) {
-	n.schedule(from, issuer)
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	switch g, running := n.goals[issuer]; {
+	g, running := n.goals[issuer]
+	crowded := !running && len(n.goals) >= maxChases
+	switch {
 	case running && head.after(g.position):
 		*g = goal{head, from}
-	case !running && len(n.goals) < maxChases:
+	case !running && !crowded:
 		n.goals[issuer] = &goal{head, from}
 		n.tasks.start(func(ctx context.Context) { n.chaseLoop(ctx, issuer) })
 	}
+	n.mu.Unlock()
+	if crowded {
+		n.schedule(from, issuer)
+	}
+}
+
+func (n *Network) held(issuer did.SCID) position {
+	mark := n.feeds.Mark(issuer)
+	return position{version: mark.Version, size: mark.Size}
 }
 
 func (n *Network) chaseLoop(ctx context.Context, issuer did.SCID) {
-	var last position
+	last := n.held(issuer)
 	for pause, odd := firstRetry, true; sleep(ctx, pause); pause, odd = 2*pause, !odd {
-		mark := n.feeds.Mark(issuer)
-		held := position{version: mark.Version, size: mark.Size}
+		held := n.held(issuer)
 		moved := held != last
 		if last = held; moved {
 			pause = firstRetry

@@ -152,6 +152,7 @@ func (n *Network) ingest(u feed.Update) (*feeds.Checked, feeds.Outcome, error) {
 	if err != nil {
 		return nil, feeds.Outcome{}, err
 	}
-	out, err := n.gossip.keep(checked)
+	out, err := n.feeds.Keep(checked)
+	n.gossip.kept(checked, out)
 	return checked, out, err
 }

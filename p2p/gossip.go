@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"hash/maphash"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,19 +24,13 @@ type gossip struct {
 	topic   *pubsub.Topic
 	drops   dropCounter
 	ignored atomic.Int64 // peers below the graylist threshold
-	seed    maphash.Seed
-	queues  [keepers]chan arrival // an issuer's updates share one, and so stay in order
+	inbox   *inbox
 
 	mu      sync.Mutex
 	relayed *lru.Cache[did.SCID, position]
 }
 
-type arrival struct {
-	checked *feeds.Checked
-	from    peer.ID
-}
-
-// position orders the heads of one issuer.
+// position orders the news of one issuer.
 type position struct {
 	version int
 	size    uint64
@@ -54,17 +47,15 @@ func (p position) after(q position) bool {
 // newGossip joins the topic. Messages carry no libp2p signature or author: each
 // proves itself, and is known by its hash.
 func newGossip(n *Network) (*gossip, error) {
-	g := &gossip{n: n, seed: maphash.MakeSeed(), relayed: newCache[did.SCID, position](1 << 14)}
-	for i := range g.queues {
-		g.queues[i] = make(chan arrival, keepQueue)
-	}
+	g := &gossip{n: n, inbox: newInbox(n), relayed: newCache[did.SCID, position](1 << 14)}
 	router, err := pubsub.NewGossipSub(n.tasks.ctx, n.host,
 		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign), pubsub.WithNoAuthor(),
-		pubsub.WithMessageIdFn(MessageID),
+		pubsub.WithMessageIdFn(MessageID), pubsub.WithGossipSubParams(mesh()),
 		pubsub.WithSubscriptionFilter(pubsub.NewAllowlistSubscriptionFilter(Topic)),
 		pubsub.WithFloodPublish(true), pubsub.WithPeerScore(scoring(n.standing)), pubsub.WithRawTracer(&g.drops),
 		pubsub.WithPeerScoreInspect(g.inspect, inspectEvery),
-		pubsub.WithPeerOutboundQueueSize(gossipQueue), pubsub.WithValidateQueueSize(gossipQueue), pubsub.WithValidateWorkers(2))
+		pubsub.WithPeerOutboundQueueSize(gossipQueue), pubsub.WithValidateQueueSize(gossipQueue),
+		pubsub.WithValidateWorkers(1)) // a second would put segments out of order
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +67,16 @@ func newGossip(n *Network) (*gossip, error) {
 	}
 	_, err = g.topic.Relay() // the validator is the only reader
 	return g, err
+}
+
+// mesh is thinner than GossipSub's default. Each link carries every node's
+// heads, and sync makes up for what is lost.
+func mesh() pubsub.GossipSubParams {
+	p := pubsub.DefaultGossipSubParams()
+	p.D, p.Dlo, p.Dhi, p.Dscore, p.Dout = 4, 3, 6, 3, 1
+	p.Dlazy, p.GossipFactor, p.HistoryGossip = 2, 0, 2
+	p.Connectors = 1 // for peer exchange, which is off
+	return p
 }
 
 // MessageID names a gossip message.
@@ -109,12 +110,9 @@ func (g *gossip) validate(_ context.Context, from peer.ID, m *pubsub.Message) pu
 	case err != nil:
 		return pubsub.ValidationIgnore
 	}
-	select {
-	case g.queues[maphash.String(g.seed, string(u.Issuer))%keepers] <- arrival{checked, from}:
-	case <-n.tasks.ctx.Done():
-	}
+	g.inbox.put(arrival{checked, from})
 	fresh := checked.Head != nil && !checked.Superseded &&
-		g.advance(u.Issuer, position{checked.Version, checked.Head.Size, checked.Head.Time.Unix()})
+		g.advance(u.Issuer, position{checked.Version, checked.End(), checked.Head.Time.Unix()})
 	if fresh || checked.Urgent {
 		return pubsub.ValidationAccept
 	}
@@ -136,8 +134,8 @@ func (g *gossip) allowed(from peer.ID, u feed.Update, size int) bool {
 	return true
 }
 
-// advance reports whether a head is the issuer's newest to pass through here.
-// One head can be wrapped in many valid messages, and only the first is relayed.
+// advance reports whether news goes further than any of its issuer that has passed
+// through here. Anyone can wrap old news in a new valid message, which is not relayed.
 func (g *gossip) advance(issuer did.SCID, p position) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -146,31 +144,4 @@ func (g *gossip) advance(issuer did.SCID, p position) bool {
 	}
 	g.relayed.Add(issuer, p)
 	return true
-}
-
-func (g *gossip) keepLoop(ctx context.Context, queue chan arrival) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case a := <-queue:
-			out, err := g.keep(a.checked)
-			if c := a.checked; out.Behind && c.Head != nil {
-				g.n.chase(a.from, c.Issuer, position{version: c.Version, size: c.Head.Size})
-			}
-			if err != nil && !errors.Is(err, feeds.ErrFull) && !errors.Is(err, feeds.ErrOutdated) && !errors.Is(err, feeds.ErrUnknown) {
-				g.n.log.Error("could not store an update", "issuer", a.checked.Issuer, "cause", err)
-			}
-		}
-	}
-}
-
-// keep stores an update and, if it has exposed a fork, spreads the proof.
-func (g *gossip) keep(checked *feeds.Checked) (feeds.Outcome, error) {
-	out, err := g.n.feeds.Keep(checked)
-	g.n.observe(out)
-	if out.After.Fork && !out.Before.Fork && !checked.Urgent {
-		g.announce(out.Before)
-	}
-	return out, err
 }

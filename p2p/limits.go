@@ -36,6 +36,8 @@ const (
 
 	confirmPeers = 16
 	confirmTime  = 3 * time.Second
+	// gossipTime is how long a peer that is asked to hold a feed waits for gossip to bring it.
+	gossipTime = 150 * time.Millisecond
 )
 
 // Gossip.
@@ -43,6 +45,9 @@ const (
 	gossipQueue = 512 // for each peer, and for validation
 	keepQueue   = 64
 	keepers     = 4
+	// Renewed heads are stored together, at most this often.
+	renewalPace  = 500 * time.Millisecond
+	renewalQueue = 512
 	// announcePace spaces a node's announcements, so that a burst travels as few, full segments.
 	announcePace = 25 * time.Millisecond
 	maxRelays    = 16 // feeds announced after one pull

@@ -112,15 +112,13 @@ func (n *Network) openServices() (err error) {
 // Run keeps the node connected and in sync until ctx ends. Close must follow.
 func (n *Network) Run(ctx context.Context) error {
 	loops := []func(context.Context){n.watch, n.dialLoop, n.syncLoop, n.gossip.announceLoop}
-	for _, queue := range n.gossip.queues {
-		loops = append(loops, func(ctx context.Context) { n.gossip.keepLoop(ctx, queue) })
-	}
 	if n.cfg.MDNS && !n.cfg.Offline {
 		loops = append(loops, n.mdnsLoop)
 	}
 	for _, loop := range loops {
 		n.tasks.start(loop)
 	}
+	n.gossip.inbox.start()
 	<-ctx.Done()
 	return nil
 }

@@ -78,6 +78,7 @@ func (n *Network) answerHold(ctx context.Context, p peer.ID, req request, send f
 	n.introduce(p, req.Node)
 	r := reply{Node: n.ownName()}
 	if len(req.Marks) > 0 {
+		n.awaitGossip(ctx, req.Marks[0])
 		if err := n.catchUp(ctx, p, req.Marks[:1]); err != nil {
 			return err
 		}
@@ -85,6 +86,22 @@ func (n *Network) answerHold(ctx context.Context, p peer.ID, req request, send f
 	}
 	r.Time = time.Now().Unix()
 	return send(r)
+}
+
+// awaitGossip spares a pull of new entries, which the asker has just gossiped too.
+func (n *Network) awaitGossip(ctx context.Context, theirs feed.Mark) {
+	ctx, cancel := context.WithTimeout(ctx, gossipTime)
+	defer cancel()
+	for ctx.Err() == nil {
+		changed := n.feeds.Changed()
+		if have := n.feeds.Mark(theirs.Issuer); have.Version != theirs.Version || have.Size >= theirs.Size {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		}
+	}
 }
 
 func (n *Network) answerRecords(req request, send func(reply) error) error {

@@ -187,7 +187,7 @@ func (r *pullRun) take(ctx context.Context, m reply) error {
 	switch _, future := errors.AsType[*did.FutureError](err); {
 	case future:
 		n.log.Warn("refused a head from the future", "issuer", u.Issuer, "cause", err)
-	case err != nil && !errors.Is(err, feeds.ErrFull) && !errors.Is(err, feeds.ErrUnknown) && !errors.Is(err, feeds.ErrOutdated):
+	case err != nil && !passable(err):
 		return err
 	}
 	n.observe(out)

@@ -36,19 +36,37 @@ type update struct {
 // fails, none of them happen. It sees all earlier updates. It runs on another
 // caller's goroutine and delays every writer, so it must not block, panic or
 // call Update.
-func (db *DB) Update(fn func(*Tx) error) error {
-	w := &db.writer
-	u := &update{fn: fn, wake: make(chan struct{})}
-	w.mu.Lock()
-	w.queue = append(w.queue, u)
-	front := len(w.queue) == 1
-	w.mu.Unlock()
-	if !front {
-		if <-u.wake; u.done {
-			return u.err
-		}
-	}
+func (db *DB) Update(fn func(*Tx) error) error { return db.UpdateAll(fn)[0] }
 
+// UpdateAll is Update for each fn in order, in as few commits as hold them.
+func (db *DB) UpdateAll(fns ...func(*Tx) error) []error {
+	mine, errs := db.writer.join(fns), make([]error, len(fns))
+	for i, u := range mine {
+		if <-u.wake; !u.done {
+			db.lead()
+		}
+		errs[i] = u.err
+	}
+	return errs
+}
+
+func (w *writer) join(fns []func(*Tx) error) []*update {
+	updates := make([]*update, len(fns))
+	for i, fn := range fns {
+		updates[i] = &update{fn: fn, wake: make(chan struct{})}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) == 0 && len(updates) > 0 {
+		close(updates[0].wake)
+	}
+	w.queue = append(w.queue, updates...)
+	return updates
+}
+
+// lead commits the update at the front and those behind it that fit, and wakes the next.
+func (db *DB) lead() {
+	w := &db.writer
 	w.mu.Lock()
 	waiting := w.queue
 	w.mu.Unlock()
@@ -64,7 +82,6 @@ func (db *DB) Update(fn func(*Tx) error) error {
 	if w.queue = w.queue[n:]; len(w.queue) > 0 {
 		close(w.queue[0].wake)
 	}
-	return u.err
 }
 
 // commit runs updates from the front of batch as one transaction and returns

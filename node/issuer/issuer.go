@@ -46,6 +46,7 @@ type Issuer struct {
 	ring     *keys.Ring
 	ready    chan struct{} // closed once peers have had their chance to show a newer feed
 	rotating sync.Mutex
+	batches  batches
 }
 
 // Open loads the node's identity, or creates it in an empty store.
@@ -124,11 +125,6 @@ func (i *Issuer) await(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// Append adds entries to the node's feed, durably.
-func (i *Issuer) Append(ctx context.Context, entries ...feed.Entry) error {
-	return i.Update(ctx, func(tx *store.Tx) error { return i.Author.Append(tx, time.Now(), entries...) })
 }
 
 // Cosign implements p2p.Cosigner.

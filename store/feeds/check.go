@@ -1,6 +1,7 @@
 package feeds
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -32,6 +33,8 @@ type Checked struct {
 	Superseded bool
 	// Urgent is set if it brings a fork or an order that is new here.
 	Urgent bool
+	// Renewal is set if it brings no more than a new date for what is held.
+	Renewal bool
 
 	identity *did.Identity
 	proven   feed.Proven
@@ -41,6 +44,9 @@ type Checked struct {
 	fork     *feed.Fork
 	orders   []feed.SignedOrder
 }
+
+// End returns the index that follows the update's entries or, with none, its head's size.
+func (c *Checked) End() uint64 { return c.proven.Span().End() }
 
 // Check verifies an update without writing. The revocations in it take effect
 // at once, and stay in memory until the caller, as it must, passes it to Keep.
@@ -65,6 +71,7 @@ func (f *Feeds) Check(u feed.Update, now time.Time) (*Checked, error) {
 	}
 	c.Superseded = c.Head != nil && rec.HeadVersion == c.Version && rec.Head.After(*c.Head)
 	c.Urgent = c.fork != nil && !rec.Forked || f.anyNew(rec, c.orders)
+	c.Renewal = c.Head != nil && rec.Version == c.Version && bytes.Equal(rec.Root, c.Head.Root) && !c.Urgent && c.card == ""
 	if len(c.revoked) > 0 {
 		f.mu.Lock()
 		f.pending[c] = struct{}{}

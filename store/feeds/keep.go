@@ -31,35 +31,50 @@ func (f *Feeds) Ingest(u feed.Update, now time.Time) (Outcome, error) {
 
 // Keep makes a checked update durable. Updates may come in any order, any
 // number of times: a copy only grows, and its time only moves forward.
-func (f *Feeds) Keep(c *Checked) (out Outcome, err error) {
-	// Signatures inside entries are verified here, so as not to hold up the one writer.
-	if rec, _ := f.record(c.Issuer); c.proven.Span().Start <= rec.Size {
-		for i := range c.entries {
-			if e := &c.entries[i]; e.index >= rec.Size {
-				e.open(c.Issuer)
-			}
+func (f *Feeds) Keep(c *Checked) (Outcome, error) {
+	outs, errs := f.KeepAll(c)
+	return outs[0], errs[0]
+}
+
+// KeepAll is Keep for each update in order, sharing commits.
+func (f *Feeds) KeepAll(list ...*Checked) ([]Outcome, []error) {
+	outs, writes := make([]Outcome, len(list)), make([]func(*store.Tx) error, len(list))
+	sizes := map[did.SCID]uint64{} // as they will be
+	for i, c := range list {
+		rec, _ := f.record(c.Issuer)
+		sizes[c.Issuer] = c.openFrom(max(rec.Size, sizes[c.Issuer]))
+		writes[i] = func(tx *store.Tx) (err error) {
+			outs[i], err = f.keep(tx, c)
+			return err
 		}
 	}
-	err = f.db.Update(func(tx *store.Tx) (err error) {
-		out, err = f.keep(tx, c)
-		return err
-	})
-	// If the disk refuses what a named issuer revoked, memory keeps it in force.
-	if err == nil || errors.Is(err, ErrOutdated) || !f.Named(c.Issuer) || f.backlog() > maxPending {
-		f.mu.Lock()
-		delete(f.pending, c)
-		f.mu.Unlock()
+	errs := f.db.UpdateAll(writes...)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, c := range list {
+		// If the disk refuses what a named issuer revoked, memory keeps it in force.
+		if err := errs[i]; err == nil || errors.Is(err, ErrOutdated) || !f.named[c.Issuer] || len(f.pending) > maxPending {
+			delete(f.pending, c)
+		}
 	}
-	return out, err
+	return outs, errs
+}
+
+// openFrom verifies the signatures inside the entries that would extend a log of
+// this size, so as not to hold up the one writer, and returns the size after them.
+func (c *Checked) openFrom(size uint64) uint64 {
+	if c.proven.Span().Start > size {
+		return size
+	}
+	for i := range c.entries {
+		if e := &c.entries[i]; e.index >= size {
+			e.open(c.Issuer)
+		}
+	}
+	return max(size, c.End())
 }
 
 const maxPending = 1024
-
-func (f *Feeds) backlog() int {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return len(f.pending)
-}
 
 // ingestion is one update on its way into one record.
 type ingestion struct {
