@@ -64,6 +64,8 @@ type Config struct {
 	OnDemand bool
 	// Headless is a node that opens no socket for its API, which its host program calls directly.
 	Headless bool
+	// Alone is a node that has the process to itself, and so looks after its resident memory.
+	Alone bool
 
 	Log *slog.Logger
 }

@@ -1,7 +1,10 @@
 package node
 
 import (
+	"context"
+
 	"github.com/surety-network/surety/node/doctor"
+	"github.com/surety-network/surety/store/mapped"
 )
 
 // openOperations comes last, so that it can report on every other part.
@@ -12,6 +15,14 @@ func (n *Node) openOperations() error {
 	}
 	patient := doctor.Patient{Dir: n.cfg.Dir, Policy: n.cfg.Policy, Feeds: n.Feeds, Network: n.Network, Signs: signs}
 	n.API.MountOperations(patient, n.DB, n.Keeper.Journal)
+
+	if n.cfg.Alone {
+		n.parts = append(n.parts, func(ctx context.Context) error {
+			mapped.ShedImage()
+			mapped.Watch(ctx, n.DB.Shed)
+			return nil
+		})
+	}
 
 	m := n.API.Metrics
 	m.Gauge("signing", "1 unless a restore, a fork or a lost key holds the node.", func() float64 {

@@ -82,6 +82,13 @@ func TestNodesThatKnowOnePeerFindTheRest(t *testing.T) {
 	_, listed, err := nodes[3].Local.Directory.Get(nodes[0].ID, time.Now().Add(directory.Validity))
 	require.NoError(t, err)
 	require.False(t, listed, "cards expire")
+
+	c.until("it lists all", func() bool {
+		return !slices.ContainsFunc(nodes, func(n *testnet.Node) bool { return !lists(nodes[3], n) })
+	})
+	page, err := client.Get[api.Orchestrators](t.Context(), nodes[3].Admin, "/v1/orchestrators?from=3&limit=2")
+	require.NoError(t, err)
+	require.Equal(t, []int{4, 1}, []int{page.Total, len(page.Orchestrators)})
 }
 
 func TestEachTransportCarriesAFeed(t *testing.T) {

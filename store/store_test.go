@@ -170,3 +170,40 @@ func TestOverwritingKeepsTheDiskBounded(t *testing.T) {
 		return len(tables) <= 8 && len(logs) <= 5
 	}, 10*time.Second, 50*time.Millisecond)
 }
+
+func TestUpdatesInOneCallKeepTheirOrderAndTheirOwnErrors(t *testing.T) {
+	db, refused := open(t, t.TempDir()), errors.New("refused")
+	add := func(digit int, result error) func(*Tx) error {
+		return func(tx *Tx) error {
+			sum, _, err := numbers.Get(tx, "sum")
+			// Large enough that the list needs several commits.
+			_, padErr := Records("pad").Put(tx, bytes.Repeat([]byte{byte(digit)}, maxGroup/2))
+			return errors.Join(err, padErr, numbers.Put(tx, "sum", 10*sum+digit), result)
+		}
+	}
+	errs := db.UpdateAll(add(1, nil), add(2, refused), add(3, nil), add(4, nil), add(5, nil), add(6, nil))
+	require.ErrorIs(t, errs[1], refused)
+	require.NoError(t, errors.Join(slices.Delete(errs, 1, 2)...))
+	sum, _, err := numbers.Read(db, "sum")
+	require.NoError(t, err)
+	require.Equal(t, 13456, sum)
+	require.Empty(t, db.UpdateAll())
+}
+
+func TestSheddingDuringCompactionLosesNothing(t *testing.T) {
+	const texts, count = Table[string]("texts"), 600 // enough to fill Badger's first level
+	db := open(t, t.TempDir())
+	text := func(i int) string { return strings.Repeat(fmt.Sprintf("%04d", i), 25<<10) }
+	for i := range count {
+		require.NoError(t, texts.Write(db, fmt.Sprint(i), text(i)))
+		if i%4 == 0 {
+			db.Shed()
+		}
+	}
+	require.NotEmpty(t, db.kv.Tables())
+	for i := range count {
+		got, _, err := texts.Read(db, fmt.Sprint(i))
+		require.NoError(t, err)
+		require.Equal(t, text(i), got)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/surety-network/surety/gateway/policy"
 	"github.com/surety-network/surety/node/wrap"
+	"github.com/surety-network/surety/store/mapped"
 	"github.com/surety-network/surety/trust/settings"
 )
 
@@ -84,7 +85,7 @@ func (a *app) runGate(cmd *cobra.Command, args []string, g *gateFlags) (err erro
 	if err := os.Unsetenv("SURETY_TOKEN"); err != nil {
 		return err
 	}
-	wrap.ShedImage()
+	mapped.ShedImage()
 	return wrap.Run(cmd.Context(), g.Config)
 }
 

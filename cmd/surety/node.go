@@ -9,7 +9,6 @@ import (
 	"github.com/surety-network/surety/node/issuer"
 	"github.com/surety-network/surety/node/registry"
 	"github.com/surety-network/surety/node/stamps"
-	"github.com/surety-network/surety/node/wrap"
 	"github.com/surety-network/surety/p2p"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
@@ -34,7 +33,7 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 				return err
 			}
 			a.openLog()
-			cfg.Dir, cfg.Log, cfg.Pool = a.dir, a.log, poolMiB<<20
+			cfg.Dir, cfg.Log, cfg.Pool, cfg.Alone = a.dir, a.log, poolMiB<<20, true
 			if timestamps && len(cfg.Calendars) == 0 {
 				cfg.Calendars = stamps.DefaultCalendars()
 			}
@@ -44,7 +43,6 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 			} else if err != nil {
 				return err
 			}
-			wrap.ShedImage()
 			return errors.Join(a.greet(n, cfg.OnDemand), n.Run(cmd.Context()))
 		},
 	}

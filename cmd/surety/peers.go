@@ -23,6 +23,7 @@ func (a *app) networkCommands() []*cobra.Command {
 func (a *app) peersCommand() *cobra.Command {
 	var filter directory.Filter
 	var search bool
+	var from int
 	cmd := &cobra.Command{
 		Use: "peers", Short: "List the nodes of the network", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -30,17 +31,23 @@ func (a *app) peersCommand() *cobra.Command {
 			if search {
 				list, err = client.Post[api.Orchestrators](cmd.Context(), a.node(), "/v1/admin/search", filter)
 			} else {
-				query := url.Values{"category": {filter.Category}, "field_version": {filter.Pack}}
+				query := url.Values{"category": {filter.Category}, "field_version": {filter.Pack}, "from": {strconv.Itoa(from)}}
 				list, err = client.Get[api.Orchestrators](cmd.Context(), a.node(), "/v1/orchestrators?"+query.Encode())
 			}
 			if err != nil {
 				return err
 			}
-			return a.show(list, func() { a.printPeers(list.Orchestrators) })
+			return a.show(list, func() {
+				a.printPeers(list.Orchestrators)
+				if next := from + len(list.Orchestrators); next < list.Total {
+					a.say("%d more: add --from %d", list.Total-next, next)
+				}
+			})
 		},
 	}
 	cmd.Flags().StringVar(&filter.Category, "category", "", "only nodes that claim this kind of task")
 	cmd.Flags().StringVar(&filter.Pack, "pack-version", "", "only nodes that claim the task pack with this `CID`")
+	cmd.Flags().IntVar(&from, "from", 0, "how many nodes to pass over; a page has 1,000")
 	cmd.Flags().BoolVar(&search, "search", false, "look them up in Kademlia, in place of the cards already held")
 	return cmd
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"os/exec"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -12,17 +10,9 @@ import (
 	"github.com/surety-network/surety/testnet"
 )
 
-func raceDetector() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 func TestNetworkScenarios(t *testing.T) {
 	for _, name := range []string{"revocation", "partners", "partition", "churn", "kill-switch", "key-theft", "fork", "restore", "sybil", "nat"} {
 		t.Run(name, func(t *testing.T) {
-			if name == "sybil" && raceDetector() {
-				t.Skip("the race detector multiplies the memory that this measures")
-			}
 			t.Parallel()
 			cmd := exec.Command("surety", "testnet", "run", name, "--json", "--seed", "7")
 			cmd.Stderr = t.Output()

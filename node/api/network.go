@@ -31,9 +31,10 @@ type Health struct {
 	Hold     string `json:"hold,omitzero" doc:"Why the node signs nothing, and what to do."`
 }
 
-// Orchestrators is the directory.
+// Orchestrators is a page of the directory.
 type Orchestrators struct {
 	Orchestrators []directory.Listing `json:"orchestrators"`
+	Total         int                 `json:"total" doc:"Nodes that match, on all pages."`
 }
 
 // FeedPage is a page of the node's own feed.
@@ -89,9 +90,16 @@ func (routes networkRoutes) card(context.Context, *struct{}) (jsontext.Value, er
 	return card, err
 }
 
-func (routes networkRoutes) list(_ context.Context, filter *directory.Filter) (Orchestrators, error) {
-	list, err := routes.Cards.List(*filter, time.Now())
-	return Orchestrators{list}, err
+type directoryInput struct {
+	directory.Filter
+	From  int `query:"from" minimum:"0" doc:"How many to pass over."`
+	Limit int `query:"limit" minimum:"1" maximum:"1000" default:"1000"`
+}
+
+func (routes networkRoutes) list(_ context.Context, in *directoryInput) (Orchestrators, error) {
+	list, err := routes.Cards.List(in.Filter, time.Now())
+	rest := list[min(in.From, len(list)):]
+	return Orchestrators{rest[:min(in.Limit, len(rest))], len(list)}, err
 }
 
 type nodeRef struct {
@@ -117,7 +125,8 @@ func (routes networkRoutes) search(ctx context.Context, in *Body[directory.Filte
 		return Orchestrators{}, err
 	}
 	list, err := routes.Cards.List(in.Body, time.Now())
-	return Orchestrators{slices.DeleteFunc(list, func(l directory.Listing) bool { return !slices.Contains(found, l.ID) })}, err
+	list = slices.DeleteFunc(list, func(l directory.Listing) bool { return !slices.Contains(found, l.ID) })
+	return Orchestrators{list, len(list)}, err
 }
 
 type feedInput struct {
