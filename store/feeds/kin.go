@@ -3,6 +3,7 @@ package feeds
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -46,22 +47,24 @@ func (a Agent) Root() did.SCID {
 // Descendants returns those beneath an agent that have not retired, in order of
 // hiring. Beneath the issuer's own SCID are those of all its agents.
 func (f *Feeds) Descendants(issuer, ancestor did.SCID) ([]Relative, error) {
-	return f.relatives(issuer, kinPrefix(ancestor, false))
+	list, err := f.relatives(issuer, ancestor, "", math.MaxInt)
+	slices.SortFunc(list, func(a, b Relative) int { return cmp.Compare(a.Hired, b.Hired) })
+	return list, err
 }
 
-// Retired is Descendants for those that have. Their number grows with history.
-func (f *Feeds) Retired(issuer, ancestor did.SCID) ([]Relative, error) {
-	return f.relatives(issuer, kinPrefix(ancestor, true))
+// Serving returns a page of the descendants of all an issuer's agents that have not retired, in order of id.
+func (f *Feeds) Serving(issuer, after did.SCID, limit int) ([]Relative, error) {
+	return f.relatives(issuer, issuer, after, limit)
 }
 
-func (f *Feeds) relatives(issuer did.SCID, prefix string) (list []Relative, err error) {
+func (f *Feeds) relatives(issuer, ancestor, after did.SCID, limit int) (list []Relative, err error) {
 	err = f.view(issuer, func(tx *store.Tx, rec record) error {
-		return kin.Scan(tx, rec.Copy.key(prefix), "", func(_ string, r Relative) bool {
+		prefix := rec.Copy.key(kinPrefix(ancestor, false))
+		return kin.Scan(tx, prefix, prefix+string(after), func(_ string, r Relative) bool {
 			list = append(list, r)
-			return true
+			return len(list) < limit
 		})
 	})
-	slices.SortFunc(list, func(a, b Relative) int { return cmp.Compare(a.Hired, b.Hired) })
 	return list, err
 }
 
