@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -151,9 +150,8 @@ func (a *app) spendFile() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, textErr := sheet.Text(data)
-			all, err := client.ReadReceipts(text)
-			if err = cmp.Or(textErr, err); err != nil {
+			all, err := client.ReadReceipts(data)
+			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			filed, err := a.node().FileReceipts(cmd.Context(), all)

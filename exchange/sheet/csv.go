@@ -8,13 +8,12 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 // Text returns a text file as UTF-8 with plain line ends.
 func Text(data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := settings.Text(data)
 	if err != nil {
 		return nil, err
 	}

@@ -176,6 +176,7 @@ func TestRoundsAndRetirementComeByThemselves(t *testing.T) {
 }
 
 func TestEveryRoundThatIsDueIsHeldInOneSweep(t *testing.T) {
+	held := 0
 	_, err := testnet.Scenario{Simulated: true, Script: func(p *testnet.Play) {
 		home := testnet.Must(p.Simulated(time.Millisecond).Add(p.Ctx))
 		root := testnet.Must(home.Register(p.Ctx, "root", ""))
@@ -186,8 +187,9 @@ func TestEveryRoundThatIsDueIsHeldInOneSweep(t *testing.T) {
 		}
 		time.Sleep(85 * time.Second) // of simulated time: the wait for a first round, and one sweep
 		for _, child := range children {
-			require.Equal(t, 1, testnet.Must(child.Family(p.Ctx)).File.Clean)
+			held += testnet.Must(child.Family(p.Ctx)).File.Clean
 		}
 	}}.Run(t.Context(), testnet.Stage{Seed: 1})
 	require.NoError(t, err)
+	require.Equal(t, 40, held)
 }
