@@ -83,7 +83,7 @@ func readToolList(path string) ([]jsontext.Value, error) {
 			Tools []jsontext.Value `json:"tools"`
 		} `json:"result"`
 	}
-	data, err := os.ReadFile(path)
+	data, err := readFile(path, pack.MaxBytes)
 	if err == nil && (json.Unmarshal(data, &list) != nil || len(list.Tools)+len(list.Result.Tools) == 0) {
 		err = fmt.Errorf("%s is not a saved tools/list result", path)
 	}

@@ -9,6 +9,8 @@ const (
 	// sweepEvery is how often the node looks for rounds that are due, and roundsAtOnce bounds those under way.
 	sweepEvery   = 20 * time.Second
 	roundsAtOnce = 8
+	// sweepPage is how many descendants a sweep reads at a time.
+	sweepPage = 32
 	// firstRound is the wait for a new child's first round, and retryRound for the next while its server is not proven.
 	firstRound = time.Minute
 	retryRound = 5 * time.Minute

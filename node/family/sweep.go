@@ -12,6 +12,7 @@ import (
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust"
+	"github.com/surety-network/surety/trust/did"
 	"github.com/surety-network/surety/trust/supervision"
 )
 
@@ -60,20 +61,27 @@ func (f *Family) sweep(ctx context.Context, visit visitor) {
 	}
 }
 
-func (f *Family) visitAll(ctx context.Context, visit visitor) error {
-	self := f.feeds().Self()
-	all, failed := f.feeds().Descendants(self, self)
-	for _, r := range all {
-		// The file is read first, so the feed can be ahead of it only after a restore.
-		file, _, err1 := files.Read(f.Registry.DB, string(r.ID))
-		agent, facts, err2 := f.feeds().Agent(r.ID)
-		err := errors.Join(err1, err2, ctx.Err())
-		if err == nil {
-			err = visit(ctx, agent, file, facts.Revoked)
+// visitAll goes on past a descendant that fails, and returns the first error.
+func (f *Family) visitAll(ctx context.Context, visit visitor) (failed error) {
+	for after := did.SCID(""); ; {
+		page, err := f.feeds().Serving(f.feeds().Self(), after, sweepPage)
+		for _, r := range page {
+			after, failed = r.ID, cmp.Or(failed, f.visitOne(ctx, r.ID, visit))
 		}
-		failed = cmp.Or(failed, err)
+		if len(page) < sweepPage || ctx.Err() != nil {
+			return cmp.Or(failed, err)
+		}
 	}
-	return failed
+}
+
+// visitOne reads the file first, so the feed can be ahead of it only after a restore.
+func (f *Family) visitOne(ctx context.Context, id did.SCID, visit visitor) error {
+	file, _, err1 := files.Read(f.Registry.DB, string(id))
+	agent, facts, err2 := f.feeds().Agent(id)
+	if err := errors.Join(err1, err2, ctx.Err()); err != nil {
+		return err
+	}
+	return visit(ctx, agent, file, facts.Revoked)
 }
 
 // keepUp brings a descendant's file and the feed into step.
