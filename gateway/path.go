@@ -117,6 +117,7 @@ func (s *session) hold(ctx context.Context, c *relay.Call, arrived time.Time) re
 				return relay.Pass() // the relay sends the question instead
 			}
 		}
+		c.StepAside()
 		switch {
 		case s.await(ctx, a.Claim, deadline):
 			call.Grant = s.grant()

@@ -69,6 +69,7 @@ func (c *Call) Ask(ctx context.Context, q Question) (Reply, error) {
 	if !c.CanAsk() {
 		return Reply{}, ErrCannotAsk
 	}
+	c.StepAside()
 	if q.Schema == nil {
 		q.Schema = jsontext.Value(`{"type":"object","properties":{}}`)
 	}

@@ -31,6 +31,7 @@ type Call struct {
 	from     arrival
 	modern   bool
 	repeated bool // this is the second try, after a reconnection
+	place    place
 	exchange upstream.Exchange
 	reply    *Reply       // modern era: what the client brought back for Ask
 	question *mcp.Message // modern era: the input_required result that Ask wants sent
@@ -72,6 +73,7 @@ func (c *Call) cancel(cause error, notification *mcp.Message) {
 	}
 	release, forwarded := c.release, c.forwarded
 	s.mu.Unlock()
+	c.StepAside()
 	if release != nil {
 		release(cause)
 	}
@@ -90,6 +92,7 @@ func (c *Call) decide(d Decision) {
 	case d.message == nil:
 		c.forward()
 	default:
+		c.StepAside()
 		c.end(d.answer(), Outcome{Fate: Answered, Response: d.message})
 	}
 }
@@ -104,6 +107,8 @@ func (d Decision) answer() answer {
 
 func (c *Call) forward() {
 	s := c.Session
+	c.place.wait()
+	defer c.StepAside()
 	c.exchange = upstream.Exchange{Request: c.Request, Header: c.from.header, Receiver: (*receiver)(c)}
 	s.mu.Lock()
 	cancelled := c.cancelled

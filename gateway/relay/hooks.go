@@ -65,10 +65,10 @@ func (d Decision) WithStatus(status int, retryAfter time.Duration) Decision {
 	return d
 }
 
-// Hold decides on a goroutine of its own while other calls go on. The context
-// has the values of Call.Context, and ends when the client cancels the call or
-// the session ends. A request that was cancelled is never forwarded, whatever
-// decide returns.
+// Hold decides on a goroutine of its own while other calls go on, though on stdio
+// later requests are sent after this one, unless it steps aside. The context has
+// the values of Call.Context, and ends when the client cancels the call or the
+// session ends. A request that was cancelled is never forwarded, whatever decide returns.
 func Hold(decide func(ctx context.Context) Decision) Decision { return Decision{hold: decide} }
 
 // A Fate is how a call ended.

@@ -15,6 +15,10 @@ const (
 	// questionLife is how long a client of the modern era may take to bring back a reply.
 	questionLife = 15 * time.Minute
 
+	// orderWait is how long the checks of one call may keep later ones from the
+	// server. With maxAhead calls unsent, the client's input waits too.
+	orderWait = 5 * time.Second
+	maxAhead  = 1024
 	// handshakeWait is how long messages sent behind an initialize request wait for its answer.
 	handshakeWait = 2 * time.Minute
 	// drainWait is how long open calls may run on after a stdio client has closed

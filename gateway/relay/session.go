@@ -27,6 +27,7 @@ type Session struct {
 	aside  outlet        // takes what belongs to no call; nil in a session that clients share
 	guess  bool          // the server has one stream and the client several, so calls must be guessed
 	memory *memory
+	order  *order     // nil over HTTP
 	crew   *crew.Crew // runs holds
 
 	mu           sync.Mutex
@@ -141,7 +142,7 @@ func (s *Session) begin(request *mcp.Message, from arrival) {
 		from.out.respond(answer{message: failure(request, err), status: http.StatusServiceUnavailable})
 		return
 	}
-	c.decide(s.hooks.Request(c))
+	c.decide(s.order.enter(c, s.hooks.Request(c)))
 }
 
 func (s *Session) admit(c *Call) error {

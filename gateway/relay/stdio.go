@@ -19,7 +19,7 @@ func (r *Relay) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
 	client := &pipe{w: out, broken: leave}
-	s := new(Session)
+	s := &Session{order: new(order)}
 	if err := s.open(ctx, r.config, client); err != nil {
 		return err
 	}
