@@ -247,3 +247,23 @@ func TestNodeOffersItsChecksAsTools(t *testing.T) {
 		require.NotContains(t, string(result), "id_rsa")
 	}
 }
+
+func TestAnAgentIsFoundByItsOwnDIDOnceItsDomainIsProven(t *testing.T) {
+	n, site := startNode(t), newToolSite(t)
+	alias := "did:web:" + strings.Replace(strings.TrimPrefix(site.Base, "http://"), ":", "%3A", 1) + ":bots:refunds"
+	register := func(name string) registry.Registered {
+		return admin[registry.Registered](t, n, "/v1/agents", map[string]string{"name": name, "mcp_url": site.URL, "did": alias})
+	}
+	agent := register("bot")
+	require.Equal(t, alias, agent.Alias)
+	require.False(t, admin[api.Verified](t, n, "/v1/verify", api.VerifyRequest{Agent: alias}).Registered)
+
+	site.challenge.Store(agent.Challenge.Content, true)
+	earn[registry.DomainChecked](t, n, agent.ID, "domain-check", nil)
+	register("impostor")
+	verdict := admin[api.Verified](t, n, "/v1/verify", api.VerifyRequest{Agent: alias})
+	require.Equal(t, agent.DID, verdict.Agent.DID)
+	require.Equal(t, 1, verdict.Level)
+	_, err := client.Get[api.Passport](t.Context(), n.Client(""), client.AgentPath(alias, "passport"))
+	require.NoError(t, err)
+}

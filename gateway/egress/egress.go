@@ -86,7 +86,7 @@ func (c *Client) AllowsPrivate() bool { return c.allowPrivate }
 func (c *Client) Check(rawURL string) error {
 	u, err := url.Parse(rawURL)
 	if err != nil {
-		return err
+		return errors.New("want a URL such as https://example.com/path")
 	}
 	if err := c.checkURL(u); err != nil || c.allowPrivate || net.ParseIP(u.Hostname()) == nil {
 		return err

@@ -86,9 +86,16 @@ func (in *registerInput) request() (registry.Request, error) {
 		return registry.Request{Card: append(jsontext.Value(nil), text...)}, nil
 	}
 	if bad, ok := errors.AsType[*json.SemanticError](json.Unmarshal(text, new(registration), json.RejectUnknownMembers(true))); ok {
-		return registry.Request{}, problem.Invalid(bad.JSONPointer.LastToken(), "a registration has no such field, and a card needs its signature")
+		return registry.Request{}, noSuchField(bad.JSONPointer.LastToken())
 	}
 	return in.Body.Request, nil
+}
+
+func noSuchField(name string) error {
+	if name == "owner_did" || name == "owner_public_key" { // Xonta's
+		return problem.Invalid(name, "an owner's key must be in the agent's DID log: leave this out and use the owner_token, or keep your own keys with `surety agent register --node URL`")
+	}
+	return problem.Invalid(name, "no such field: a registration has name, mcp_url, owner and did, and a card needs its signature")
 }
 
 func (routes agentRoutes) register(ctx context.Context, in *registerInput) (registry.Registered, error) {

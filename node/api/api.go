@@ -56,11 +56,14 @@ func New(tokens Tokens, log *slog.Logger) *API {
 			Info:    &huma.Info{Title: "Surety", Version: "1"},
 			Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{
 				"admin": {Type: "http", Scheme: "bearer", Description: "The token in admin.token, in the node's data folder."},
+				"token": {Type: "http", Scheme: "bearer", Description: "An owner's token, the registration token or the admin's, where a route asks for one."},
 			}},
+			Security: []map[string][]string{{}, {"token": {}}},
 		},
 		OpenAPIPath:   "/openapi",
 		Formats:       map[string]huma.Format{"application/json": format, "json": format},
 		DefaultFormat: "application/json",
+		Transformers:  []huma.Transformer{nameFaults},
 	})
 	// curl -d labels JSON as a form. Nothing here is authorised by cookie, so the label decides nothing.
 	a.Public.UseMiddleware(func(ctx huma.Context, next func(huma.Context)) {

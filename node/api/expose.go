@@ -105,6 +105,9 @@ func (routes exposeRoutes) allow(ctx context.Context, in *Body[admit.Grant]) (ou
 	if out.Agent, err = routes.identity(out.Agent); err != nil {
 		return out, err
 	}
+	if id, err := did.ParseSCID(out.Agent); err == nil && routes.registry.Issuer.Feeds.Mark(id).Size > 0 {
+		return out, problem.Invalid("agent", "that is a node: give it as the issuer, to let its agents in")
+	}
 	out.URL = routes.registry.Issuer.URL("gw", out.Server, "mcp")
 	out.Unlisted, err = routes.gateway.Allow(ctx, out.Grant)
 	return out, exposeProblem(err)

@@ -17,7 +17,7 @@ import (
 
 // VerifyRequest asks for a verdict.
 type VerifyRequest struct {
-	Agent       string           `json:"agent" minLength:"1" maxLength:"2000" doc:"The id or DID of an agent of any node, the name or proven URL of one of this node's, or the DID of an agent of no node."`
+	Agent       string           `json:"agent" minLength:"1" maxLength:"2000" doc:"The id or DID of an agent of any node, the name, proven URL or did:web of one of this node's, or the DID of an agent of no node."`
 	Policy      *trust.Policy    `json:"policy,omitzero" doc:"Default: this node's, which trusts only itself unless its operator gave one."`
 	Credentials []jsontext.Value `json:"credentials,omitempty" maxItems:"20" doc:"Credentials that no feed records, such as those of did:web and did:key issuers."`
 }
@@ -85,6 +85,10 @@ func (routes verifyRoutes) verify(ctx context.Context, req VerifyRequest) (out V
 			return out, err
 		}
 		req.Agent = string(agent.ID)
+	} else if id, err := routes.registry.FindAlias(req.Agent); err != nil {
+		return out, err
+	} else if id != "" {
+		req.Agent = string(id)
 	}
 	out.Report, err = routes.verifier.Verify(ctx, req.Agent, req.Policy, req.Credentials...)
 	out.Registered = out.Agent.KeyID != ""

@@ -73,7 +73,9 @@ func Write(w io.Writer, dir string, db *store.DB) error {
 // and stays so if anything fails.
 func Restore(file, dir string) error {
 	archive, err := zip.OpenReader(file)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%s is not a whole backup: %w", file, err)
 	}
 	defer archive.Close()

@@ -50,15 +50,7 @@ func Remote(address, token string) *Client {
 // Problem is a node's refusal.
 type Problem struct{ huma.ErrorModel }
 
-func (p *Problem) Error() string {
-	text := []string{p.Detail}
-	for _, field := range p.Errors {
-		if field != nil && !strings.Contains(p.Detail, field.Message) {
-			text = append(text, strings.TrimPrefix(field.Location, "body.")+": "+field.Message)
-		}
-	}
-	return strings.Join(text, "; ")
-}
+func (p *Problem) Error() string { return p.Detail }
 
 // Is reports whether err is a refusal with this HTTP status.
 func Is(err error, status int) bool {
@@ -107,6 +99,8 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (io.R
 	resp, err := c.HTTP.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok && !c.Remote {
 		return nil, failed.Err // the URL means nothing to the user
+	} else if ok {
+		return nil, fmt.Errorf("no node answers at %s: %w", c.URL, failed.Err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -118,7 +112,9 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (io.R
 	if json.UnmarshalRead(io.LimitReader(resp.Body, maxAnswer), &p.ErrorModel) != nil || p.Detail == "" {
 		p.Detail = fmt.Sprintf("%s answered %s", c.URL, resp.Status)
 	}
-	p.Status = resp.StatusCode
+	if p.Status = resp.StatusCode; p.Status == http.StatusUnauthorized && c.Token == "" {
+		p.Detail += "; a command takes it as --token or SURETY_TOKEN"
+	}
 	return nil, p
 }
 

@@ -67,8 +67,8 @@ func verifyCard(req Request) (agentcard.Card, error) {
 	switch {
 	case err != nil:
 		return card, problem.Invalid("card", "%v", err)
-	case req.MCPURL != "" || req.Name != "" && fold(req.Name) != fold(card.Name):
-		return card, problem.Invalid("card", "it gives the agent's name and servers: leave out name and mcp_url")
+	case req.MCPURL != "" || req.Alias != "" || req.Name != "" && fold(req.Name) != fold(card.Name):
+		return card, problem.Invalid("card", "it gives the agent's name and servers: leave out name, mcp_url and did")
 	}
 	return card, nil
 }

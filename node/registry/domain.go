@@ -23,7 +23,7 @@ import (
 
 const (
 	challengePath = "/.well-known/xonta-challenge.txt"
-	// proven holds, by URL, the agent that proved it last.
+	// proven holds, by URL or alias, the agent that proved it last.
 	proven = store.Table[did.SCID]("agent-url")
 )
 
@@ -148,6 +148,9 @@ func (r *Registry) CheckDomain(ctx context.Context, agent feeds.Agent) (DomainCh
 		if !row.Watched {
 			row.Watched = true
 			err = errors.Join(err, registrations.Put(tx, string(agent.ID), row), rechecks.add(tx, agent.ID, time.Now()))
+		}
+		if row.Alias != "" {
+			err = errors.Join(err, proven.Put(tx, row.Alias, agent.ID))
 		}
 		return errors.Join(err, proven.Put(tx, row.Site, agent.ID))
 	})

@@ -43,6 +43,7 @@ type Registration struct {
 	MCPURL string   `json:"mcp_url,omitzero"`
 	// Site is the URL whose host the owner is to prove: that on its card, or else MCPURL.
 	Site       string    `json:"site,omitzero"`
+	Alias      string    `json:"alias,omitzero"` // a did:web on that host
 	Owner      Owner     `json:"owner,omitzero"`
 	Registered time.Time `json:"registered"`
 	TokenHash  []byte    `json:"token_hash"`
@@ -79,6 +80,7 @@ type Request struct {
 	Name   string `json:"name,omitzero" doc:"Unique on this node, and bound to the agent for good. Required, unless a card gives it."`
 	MCPURL string `json:"mcp_url,omitzero" maxLength:"2000" doc:"Its MCP endpoint. An agent that is only a client has none."`
 	Owner  Owner  `json:"owner,omitzero"`
+	Alias  string `json:"did,omitzero" maxLength:"1024" doc:"A did:web that it has on the host of mcp_url. Once the domain is proven, this node finds the agent by it too."`
 	DIDLog string `json:"did_log,omitzero" doc:"Its did.jsonl, if the owner holds the keys. Otherwise this node makes and keeps them."`
 
 	Card      jsontext.Value `json:"card,omitzero" doc:"A signed agent card, in place of name and mcp_url. A card may also be the whole body."`
@@ -100,6 +102,7 @@ type Hiring struct {
 type Registered struct {
 	ID         did.SCID   `json:"id"`
 	DID        string     `json:"did"`
+	Alias      string     `json:"also_known_as,omitzero" doc:"The did of the request."`
 	Name       string     `json:"name"`
 	OwnerToken string     `json:"owner_token,omitzero" doc:"Shown once; the node keeps only its hash. A newer card of a known agent gets none."`
 	Gateway    string     `json:"gateway,omitzero" doc:"Where callers that the operator allows reach its server, once that is scanned."`
@@ -121,7 +124,11 @@ func (r *Registry) Register(ctx context.Context, req Request) (Registered, error
 	if err := r.Egress.Check(endpoint); err != nil && endpoint != "" {
 		return Registered{}, problem.Invalid("mcp_url", "%v", err)
 	}
-	return r.enrol(ctx, name, req.DIDLog, Registration{MCPURL: endpoint, Site: endpoint, Owner: req.Owner, Tokenless: req.Hiring.Tokenless, hiring: req.Hiring}, nil)
+	if err := checkAlias(req.Alias, endpoint); err != nil {
+		return Registered{}, err
+	}
+	row := Registration{MCPURL: endpoint, Site: endpoint, Alias: req.Alias, Owner: req.Owner, Tokenless: req.Hiring.Tokenless, hiring: req.Hiring}
+	return r.enrol(ctx, name, req.DIDLog, row, nil)
 }
 
 // enrol stores a new agent, and its card if it has one.
@@ -153,7 +160,7 @@ func (r *Registry) enrol(ctx context.Context, name, log string, row Registration
 }
 
 func (r *Registry) registered(row Registration, agentDID, name string) Registered {
-	out := Registered{ID: row.ID, DID: agentDID, Name: name}
+	out := Registered{ID: row.ID, DID: agentDID, Alias: row.Alias, Name: name}
 	if row.MCPURL != "" {
 		out.Gateway = r.Gateway(row.ID)
 	}
@@ -246,8 +253,8 @@ func (r *Registry) Seed(name string) keys.Seed {
 }
 
 // Find returns the agent that ref stands for: the id or DID of an agent of any
-// node, or the name or proven URL of one of this node's. An id that no feed records gives
-// facts that are not Listed, and no error.
+// node, or the name, proven URL or alias of one of this node's. An id that no feed records
+// gives facts that are not Listed, and no error.
 func (r *Registry) Find(ref string) (feeds.Agent, trust.Facts, error) {
 	id, err := did.ParseSCID(ref)
 	if err != nil {
@@ -255,7 +262,9 @@ func (r *Registry) Find(ref string) (feeds.Agent, trust.Facts, error) {
 		if id, found, err = names.Read(r.DB, fold(ref)); err == nil && !found {
 			id, found, err = r.servedAt(ref)
 		}
-		if err == nil && !found {
+		if err == nil && !found && strings.HasPrefix(ref, "did:web:") {
+			err = errUnknownAlias
+		} else if err == nil && !found {
 			err = problem.New(http.StatusNotFound, "no agent here is named %.100q; an agent of another node goes by its id or DID", ref)
 		}
 	}
@@ -265,14 +274,14 @@ func (r *Registry) Find(ref string) (feeds.Agent, trust.Facts, error) {
 	return r.Issuer.Feeds.Agent(id)
 }
 
-// servedAt returns the agent that has proven a URL, unless a newer card has moved it since.
+// servedAt returns the agent that has proven a URL or an alias, unless a newer card has moved it since.
 func (r *Registry) servedAt(url string) (did.SCID, bool, error) {
 	id, found, err := proven.Read(r.DB, url)
 	if !found {
 		return "", false, err
 	}
 	row, err := r.Registration(id)
-	return id, url == row.Site || url == row.MCPURL, err
+	return id, url == row.Site || url == row.MCPURL || url == row.Alias, err
 }
 
 // Own is Find for an agent that must be this node's.
