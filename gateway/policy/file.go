@@ -14,6 +14,9 @@ import (
 	"github.com/surety-network/surety/trust/settings"
 )
 
+// errEmpty keeps a file that a failed save has emptied from lifting its owner's limits.
+var errEmpty = errors.New("the file is empty: write {} in it if the defaults are meant")
+
 // Parse reads a policy in JSON, with or without comments, or in YAML.
 func Parse(data []byte) (*Policy, error) {
 	p := Default()
@@ -56,7 +59,7 @@ func Open(path string, o Options) (*Source, error) {
 	s := &Source{path: path, amend: o.Amend}
 	s.seen, _ = os.Stat(path) // read reports why not
 	err := s.read()
-	if o.Optional && errors.Is(err, fs.ErrNotExist) {
+	if o.Optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errEmpty)) {
 		err = s.use(Default())
 	}
 	return s, err
@@ -97,6 +100,9 @@ func (s *Source) read() error {
 		return fmt.Errorf("policy: %w", err)
 	}
 	p, err := Parse(data)
+	if len(data) == 0 {
+		err = errEmpty
+	}
 	if err != nil {
 		return fmt.Errorf("policy %s: %w", s.path, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"reflect"
 	"slices"
@@ -68,9 +69,16 @@ func toJSON(data []byte) ([]byte, error) {
 	if bytes.IndexAny(bytes.TrimSpace(data), "{/") == 0 {
 		return hujson.Standardize(append(data, '\n'))
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, fmt.Errorf("%w (quote a name or value that has *, or a colon and a space)", err)
+	var document, next yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	for into := &document; err == nil; into = &next {
+		err = documents.Decode(into)
+		if len(next.Content) > 0 && next.Content[0].Tag != "!!null" {
+			return nil, fmt.Errorf("line %d: --- begins a second document, which would not be read: remove that line", next.Line)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%w (%s)", err, likelyCause(data))
 	}
 	keepText(&document)
 	var tree any
@@ -80,11 +88,25 @@ func toJSON(data []byte) ([]byte, error) {
 	return json.Marshal(tree)
 }
 
+// likelyCause says what keeps a file from being YAML, where the parser only says what it met.
+func likelyCause(data []byte) string {
+	switch text := "\n" + string(data); {
+	case strings.Contains(text, "\n```"):
+		return "remove the lines with ```"
+	case strings.Contains(text, "\n\t"):
+		return "indent with spaces, not tabs"
+	case strings.Contains(text, "\u00a0"):
+		return "the file has no-break spaces: replace them with plain ones"
+	}
+	return "quote a name or value that has *, or a colon and a space"
+}
+
 // keepText leaves dates and the names of members as they were written, as JSON would.
+// So too a number with a leading zero, which YAML would read as octal.
 func keepText(node *yaml.Node) {
 	for i, child := range node.Content {
 		name := node.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.ScalarNode && child.Tag != "!!merge"
-		if name || child.Tag == "!!timestamp" {
+		if name || child.Tag == "!!timestamp" || child.Tag == "!!int" && len(child.Value) > 1 && child.Value[0] == '0' {
 			child.Tag = "!!str"
 		}
 		keepText(child)
