@@ -25,9 +25,11 @@ import (
 	"github.com/surety-network/surety/testnet/outside"
 )
 
-func TestFieldCases(t *testing.T) {
+// TestGate is one test so that its parts share a binary, which takes longer to link than most take to run.
+func TestGate(t *testing.T) {
 	outside.Interop(t, "conformance", "")
 	surety := outside.Surety(t)
+	t.Run("official suite", func(t *testing.T) { officialSuite(t, surety) })
 	for name, test := range map[string]func(*testing.T, owner){
 		"a new client and a noisy old server": noisyServer,
 		"the server dies mid-call":            dyingServer,
@@ -35,7 +37,10 @@ func TestFieldCases(t *testing.T) {
 		"no process outlives the gate":        processTree,
 		"two calls with one id, and a header": sharedID,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, newOwner(t, surety)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newOwner(t, surety))
+		})
 	}
 }
 

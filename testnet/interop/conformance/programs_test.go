@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"bytes"
+	"context"
 	"net"
 	"os"
 	"os/exec"
@@ -36,7 +37,11 @@ func (l *log) String() string {
 
 // command returns a program that is interrupted when the test ends.
 func command(t testing.TB, argv ...string) (*exec.Cmd, *log) {
-	cmd, stderr := exec.CommandContext(t.Context(), argv[0], argv[1:]...), new(log)
+	return commandUntil(t.Context(), t, argv)
+}
+
+func commandUntil(ctx context.Context, t testing.TB, argv []string) (*exec.Cmd, *log) {
+	cmd, stderr := exec.CommandContext(ctx, argv[0], argv[1:]...), new(log)
 	cmd.Stderr, cmd.WaitDelay = stderr, 10*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	t.Cleanup(func() {
@@ -55,11 +60,13 @@ func freeAddress(t testing.TB) string {
 }
 
 // serve runs the program that argv gives for a free address, and returns its MCP endpoint.
+// It ends after all that was started later: a gate that outlived its node would start another.
 func serve(t testing.TB, argv func(addr string) []string) string {
 	addr := freeAddress(t)
-	cmd, _ := command(t, argv(addr)...)
+	ctx, interrupt := context.WithCancel(context.Background())
+	cmd, _ := commandUntil(ctx, t, argv(addr))
+	t.Cleanup(func() { interrupt(); _ = cmd.Wait() })
 	require.NoError(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
 	require.Eventually(t, func() bool {
 		conn, err := net.Dial("tcp", addr)
 		return err == nil && conn.Close() == nil

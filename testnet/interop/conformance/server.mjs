@@ -17,12 +17,13 @@ if (LIFELINE) {
 }
 
 writeSync(1, "Field server 1.0 running on stdio\n");
-process.stderr.write("log ".repeat(1 << 18) + "end of log\n");
 
 /** @param {string} text */
 const say = (text) => ({ content: [{ type: /** @type {const} */ ("text"), text }] });
 
 const server = new McpServer({ name: "field", version: "1.0" });
+// This comes after the gate has logged the banner: Node.js makes their shared pipe non-blocking, so a full one drops the gate's line.
+server.server.oninitialized = () => process.stderr.write("log ".repeat(1 << 18) + "end of log\n");
 server.registerTool("get_image", { description: "Returns a photo." }, () => ({
   content: [{ type: "image", mimeType: "image/png", data: Buffer.alloc(5 << 20, "pixels").toString("base64") }],
   structuredContent: { width: 4000 },

@@ -1,3 +1,5 @@
+//go:build unix
+
 package conformance
 
 import (
@@ -16,9 +18,8 @@ import (
 	"github.com/surety-network/surety/testnet/outside"
 )
 
-func TestOfficialSuite(t *testing.T) {
-	outside.Interop(t, "conformance", "")
-	surety := outside.Surety(t)
+func officialSuite(t *testing.T, surety string) {
+	t.Parallel()
 	everything := outside.Build(t, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
 	for _, revision := range []string{mcp.Legacy, mcp.Modern} {
 		t.Run(revision, func(t *testing.T) { compareServers(t, surety, everything, revision) })
@@ -28,6 +29,7 @@ func TestOfficialSuite(t *testing.T) {
 
 // compareServers requires that each check ends through the gate as it does without it.
 func compareServers(t *testing.T, surety, everything, revision string) {
+	t.Parallel()
 	// The suite changes a server's lists, so each run gets a new one.
 	server := func(t *testing.T) string {
 		return serve(t, func(addr string) []string {
@@ -57,15 +59,21 @@ func compareServers(t *testing.T, surety, everything, revision string) {
 // signIn has the gate pass the suite's scenarios for OAuth clients, all on loopback.
 func signIn(t *testing.T, o owner) {
 	client := fmt.Sprintf("node client.mjs %s %s", o.surety, o.dir)
+	// The suite takes a second to load, so it runs its scenarios by the set. One of them is not required.
+	got := results{}
+	for _, set := range []string{"auth", "backcompat"} {
+		maps.Copy(got, runSuite(t, "client", "--command", client, "--suite", set, "--timeout", "120000"))
+	}
 	for scenario := range strings.FieldsSeq(`
 		metadata-default metadata-var1 metadata-var2 metadata-var3 pre-registration
 		scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
 		token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none
 		2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback`) {
 		t.Run(scenario, func(t *testing.T) {
-			got := runSuite(t, "client", "--command", client, "--scenario", "auth/"+scenario)
-			require.NotEmpty(t, got)
-			for check, status := range got {
+			own := maps.Clone(got)
+			maps.DeleteFunc(own, func(check, _ string) bool { return !strings.HasPrefix(check, scenario+": ") })
+			require.NotEmpty(t, own)
+			for check, status := range own {
 				require.Equal(t, "SUCCESS", status, check)
 			}
 		})
