@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,6 +26,7 @@ type app struct {
 	log     *slog.Logger
 
 	nodeURL, token string
+	noticed        sync.Once // that the data folder is new
 }
 
 // prepare fills the flags that were not given from SURETY_ variables.
@@ -35,12 +38,15 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 		}
 		for _, value := range variables(name, flag) {
 			if setErr := cmd.Flags().Set(flag.Name, value); setErr != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, wrongValue(setErr)))
 			}
 		}
 	})
 	if err != nil {
 		return err
+	}
+	if u, err := url.Parse(a.nodeURL); a.nodeURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("--node takes the URL of a node's API, such as http://127.0.0.1:7463")
 	}
 	a.openLog()
 	if a.dir == "" {

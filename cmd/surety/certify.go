@@ -48,7 +48,7 @@ func (a *app) agentScan(ctx context.Context, agent string) error {
 	report, card := scanned.Report, attested.Claims
 	return verdict(a.show(scanned, func() {
 		if report != nil {
-			a.say("Scanned %d tools: %s.", report.Tools, report.Result)
+			a.say("Tools scanned: %d. Result: %s.", report.Tools, report.Result)
 			for _, finding := range report.Findings {
 				a.say("  %s", finding)
 			}
@@ -117,6 +117,7 @@ func (a *app) agentVerifyOwner() *cobra.Command {
 	cmd.Flags().StringVar(&check.Identifier, "identifier", "", "the owner's `NUMBER` in a register that you have checked")
 	cmd.Flags().StringVar(&check.Country, "country", "", "the owner's country `CODE`, such as DE")
 	cmd.Flags().StringVar(&check.Kind, "kind", "company", "what the owner is, such as person or company")
+	cobra.CheckErr(cmd.MarkFlagRequired("identifier"))
 	return cmd
 }
 

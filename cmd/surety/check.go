@@ -37,6 +37,7 @@ but a command is started with your rights: to check one that you would not run, 
 Exit status: 1 if anything is blocked, 2 if the server was not scanned.`,
 		Example: `  surety check -- npx -y @modelcontextprotocol/server-filesystem ~/Documents
   surety check --sarif --tools tools.json > surety.sarif`,
+		Args: serverCommand,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c.Command = args
 			report, err := a.check(cmd.Context(), c)

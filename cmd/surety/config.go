@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -30,6 +32,9 @@ func (a *app) applyConfig(flags *pflag.FlagSet, path string) error {
 	}
 	text, err := os.ReadFile(path)
 	if optional && errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(filepath.Join(a.dir, "surety.yml")); err == nil {
+			return fmt.Errorf("rename surety.yml in %s to %s, or it is not read", a.dir, configName)
+		}
 		return nil
 	} else if err != nil {
 		return err
@@ -77,12 +82,31 @@ func setFlag(flag *pflag.Flag, value jsontext.Value, base string) error {
 	case value.Kind() == '[' || value.Kind() == '{':
 		return errors.New("it takes one value")
 	case !isText && strings.HasPrefix(flag.Value.Type(), "string"):
-		return errors.New("put it in quotes, or YAML may change it") // 0123 would be 83
+		return errors.New("put it in quotes, or YAML may change it") // 1.10 would be 1.1
 	case repeatable:
 		return list.Replace([]string{text})
 	}
 	if kind, _ := pflag.UnquoteUsage(flag); kind == "FILE" && !filepath.IsAbs(text) {
 		text = filepath.Join(base, text)
 	}
-	return flag.Value.Set(text)
+	if strings.HasPrefix(flag.Value.Type(), "int") && len(text) > 1 {
+		text = cmp.Or(strings.TrimLeft(text, "0"), "0") // or the flag reads it as octal
+	}
+	return wrongValue(flag.Value.Set(text))
+}
+
+// wrongValue says what a flag wants, in place of the name of the Go function that refused it.
+func wrongValue(err error) error {
+	if wrapped, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		err = wrapped.Unwrap()
+	}
+	bad, ok := errors.AsType[*strconv.NumError](err)
+	if !ok {
+		return err
+	}
+	wanted := map[string]string{"ParseBool": "true or false", "ParseFloat": "a number", "ParseUint": "a whole number from 0 up"}
+	if errors.Is(bad, strconv.ErrRange) {
+		return fmt.Errorf("%s is too large", bad.Num)
+	}
+	return fmt.Errorf("want %s, not %q", cmp.Or(wanted[bad.Func], "a whole number"), bad.Num)
 }

@@ -230,6 +230,7 @@ func (a *app) blockCommand() *cobra.Command {
 		Long: `Cut an agent, or every agent of an issuer, off from this node's gateway, whatever
 is granted. Its open streams, waiting approvals and allowances end. No other
 node hears of it. With no arguments, list the blocks.`,
+		PreRunE: a.needFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) == 0 && remove:

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -39,6 +42,7 @@ Each hour it lets through 200 writes, 100 executions, 20 deletes and 20 sends.
 Beyond that, and for every payment, it asks. Reads are not limited.`,
 		Example: `  surety gate -- npx -y @modelcontextprotocol/server-filesystem ~/Documents
   surety gate --budget 10 --url https://mcp.example.com/mcp`,
+		Args: serverCommand,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.runGate(cmd, args, &g) },
 	}
 	targetFlags(cmd, &g.Target)
@@ -99,6 +103,23 @@ func targetFlags(cmd *cobra.Command, t *wrap.Target) {
 	f.StringVar(&t.OAuth.ClientSecret, "oauth-client-secret", "", "that client's `SECRET`")
 	f.IntVar(&t.OAuth.Port, "oauth-port", 0, "`PORT` of that client's redirect URI, http://127.0.0.1:PORT/callback")
 	f.BoolVar(&t.OAuth.AllowPrivate, "allow-private-targets", false, "let a public server name an authorisation server at a private address")
+}
+
+// serverCommand catches what is put where a server's command belongs, and is none.
+func serverCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	switch _, missing := exec.LookPath(args[0]); {
+	case missing == nil:
+	case strings.HasPrefix(args[0], "http://") || strings.HasPrefix(args[0], "https://"):
+		return errors.New("a server's address goes after --url")
+	case filepath.Ext(args[0]) == ".json" && cmd.Flag("tools") != nil:
+		return errors.New("a saved list of tools goes after --tools")
+	case len(args) == 1 && strings.Contains(args[0], " "):
+		return fmt.Errorf("there is no program %q: give the program and each of its arguments as a word of its own", args[0])
+	}
+	return nil
 }
 
 // nodeFlags returns what another command needs to reach the same node as this one.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
 	"github.com/surety-network/surety/testnet/outside"
@@ -43,6 +44,9 @@ func TestGuides(t *testing.T) {
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
+			if strings.Contains(script, "curl ") {
+				outside.Program(t, "curl")
+			}
 			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 			defer cancel()
 			// An on-demand node may still be writing when the folder goes, which t.TempDir would not forgive.
@@ -63,6 +67,8 @@ func TestGuides(t *testing.T) {
 func TestDocsNameWhatExists(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
 	usage := regexp.MustCompile("(?m)(?:^|`|\\$ |\\$\\()surety ([a-z][^`|#\n]*)")
+	root := rootCommand()
+	root.InitDefaultCompletionCmd()
 	for _, page := range pages(t) {
 		text := read(t, page)
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
@@ -71,10 +77,9 @@ func TestDocsNameWhatExists(t *testing.T) {
 		for _, match := range usage.FindAllStringSubmatch(text, -1) {
 			line, _, _ := strings.Cut(match[1], " -- ")
 			line, _, _ = strings.Cut(line, " && ")
-			root := rootCommand()
-			root.InitDefaultCompletionCmd()
 			cmd, args, err := root.Find(strings.Fields(line))
 			require.NoError(t, err, "%s: %s", page, match[0])
+			require.NotSame(t, root, cmd, "%s: %s", page, match[0])
 			for _, arg := range args {
 				if name, isFlag := strings.CutPrefix(strings.TrimRight(arg, "])"), "--"); isFlag && name != "help" && name != "" {
 					require.NotNil(t, cmd.Flag(name), "%s: %s: --%s", page, match[0], name)
@@ -82,4 +87,13 @@ func TestDocsNameWhatExists(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheManualListsEverySettingOfTheNode(t *testing.T) {
+	page := read(t, filepath.Join(outside.Root(), "docs", "operating.md"))
+	new(app).nodeCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden && flag.Name != "config" {
+			require.True(t, strings.Contains(page, "`"+flag.Name+"`"), flag.Name)
+		}
+	})
 }

@@ -55,17 +55,25 @@ func (a *app) journalCommand() *cobra.Command {
 
 func (a *app) printEntries(entries []journal.Numbered) {
 	var rows [][]string
+	header := []string{"n", "time", "event", "server", "tool", "result", "reason"}
+	named := slices.ContainsFunc(entries, func(e journal.Numbered) bool { return e.Caller != "" })
+	if named {
+		header = slices.Insert(header, 3, "caller")
+	}
 	for _, e := range entries {
 		what := strings.Fields(strings.Join(append([]string{e.Decision, e.Outcome}, e.Flags...), " "))
 		reason, _, _ := strings.Cut(e.Reason, ". ")
-		rows = append(rows, []string{strconv.FormatUint(e.N, 10), e.Time.Local().Format(time.DateTime), string(e.Event),
-			e.Server, e.Tool, strings.Join(what, ", "), reason})
+		row := []string{strconv.FormatUint(e.N, 10), e.Time.Local().Format(time.DateTime), string(e.Event), e.Server, e.Tool, strings.Join(what, ", "), reason}
+		if id, _ := did.ParseSCID(e.Caller); named { // the id is what `surety block` takes, at half the width
+			row = slices.Insert(row, 3, cmp.Or(string(id), e.Caller))
+		}
+		rows = append(rows, row)
 	}
 	if rows == nil {
 		a.say("The journal is empty.")
 		return
 	}
-	a.table([]string{"n", "time", "event", "server", "tool", "result", "reason"}, rows)
+	a.table(header, rows)
 }
 
 func (a *app) journalVerifyCommand() *cobra.Command {

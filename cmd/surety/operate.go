@@ -2,16 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
-	"github.com/surety-network/surety/node"
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/backup"
 	"github.com/surety-network/surety/node/client"
@@ -38,14 +36,6 @@ func (a *app) operateCommands() []*cobra.Command {
 	}
 }
 
-// needFolder keeps a mistyped --dir from being checked or backed up as a new, empty node.
-func (a *app) needFolder(*cobra.Command, []string) error {
-	if _, err := os.Stat(node.StorePath(a.dir)); a.nodeURL == "" && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s holds no node: give --dir, or start one with `surety node`", a.dir)
-	}
-	return nil
-}
-
 func (a *app) status(ctx context.Context) error {
 	h, err := client.Get[api.Health](ctx, a.node(), "/health")
 	if err != nil {
@@ -58,7 +48,7 @@ func (a *app) status(ctx context.Context) error {
 		} else {
 			a.say("api    %s\npeers  %d, reachability %s", h.URL, h.Peers, h.Reachability)
 		}
-		a.say("feeds  %d entries of its own; %d feeds held, in %d of the strangers' %d MiB", h.FeedSize, h.Feeds, h.Used>>20, h.Pool>>20)
+		a.say("feeds  %d held, its own of length %d; strangers' take %d of %d MiB", h.Feeds, h.FeedSize, h.Used>>20, h.Pool>>20)
 		for _, addr := range h.Addrs {
 			a.say("join   %s", addr)
 		}
@@ -111,6 +101,9 @@ func (a *app) backup(ctx context.Context, file string) error {
 	if _, err := os.Lstat(file); err == nil {
 		return fmt.Errorf("%s exists, and a backup replaces no file: give another name", file)
 	}
+	if _, err := os.Stat(filepath.Dir(file)); err != nil {
+		return err
+	}
 	body, err := a.node().Open(ctx, api.BackupPath)
 	if err != nil {
 		return err
@@ -128,6 +121,6 @@ func (a *app) restore(file string) error {
 	}
 	return a.show(moved{file, a.dir}, func() {
 		a.say("Restored %s. Make sure that the old node is gone, then start `surety node`.", a.dir)
-		a.say("It signs nothing until peers have given back its feed, starts a new journal, and counts current budgets as spent.")
+		a.say("It starts a new journal and counts current budgets as spent. If it had peers, it signs nothing until one has given back its feed.")
 	})
 }

@@ -60,7 +60,11 @@ func (a *app) exportPassport(ctx context.Context, agent string, e exportFlags) e
 	if err := os.WriteFile(e.out, file, 0o644); err != nil {
 		return err
 	}
-	return a.show(map[string]string{"file": e.out}, func() { a.say("Wrote %s.", e.out) })
+	return a.show(map[string]string{"file": e.out}, func() {
+		if a.say("Wrote %s.", e.out); !e.stock {
+			a.say("Offline, its status is good only for the verifier's max_age_seconds: ten minutes by default.")
+		}
+	})
 }
 
 // checkExport warns of a file that no verifier would accept.

@@ -70,7 +70,7 @@ func (f *policyFile) given() *trust.Policy {
 // checker asks a node only if one was named or the data folder has one, so that verifying creates none.
 func (a *app) checker(allowPrivate bool) client.Checker {
 	c := client.Checker{Egress: egress.New(allowPrivate)}
-	if _, err := os.Stat(filepath.Join(a.dir, "store")); err == nil || a.nodeURL != "" {
+	if a.hasNode() {
 		c.Node = a.node()
 	}
 	return c
