@@ -61,7 +61,7 @@ func (n *number) inWord() bool {
 	return len(n.ends) == 1 && n.end < len(n.text) && isLetter(n.text[n.end])
 }
 
-// hasCard tries each group alone, each four in a row that have four digits, and
+// hasCard tries each group alone, those in a row that are written as a card is, and
 // the number from its start. A long table of figures is tried only group by group.
 func (n *number) hasCard() bool {
 	fraction := len(n.ends) == 2 && n.text[n.start+n.ends[0]] == '.'
@@ -70,7 +70,8 @@ func (n *number) hasCard() bool {
 		switch {
 		case isCard(n.digits[from:end]) && !fraction,
 			i > 0 && !fraction && len(n.digits) <= maxGroups+2 && isCard(n.digits[:end]),
-			i >= 3 && len(n.ends) <= maxGroups && n.fours(i) && isCard(n.digits[end-16:end]):
+			i >= 3 && len(n.ends) <= maxGroups && n.grouped(i, 4, 4, 4, 4) && isCard(n.digits[end-16:end]),
+			i >= 2 && len(n.ends) <= maxGroups && n.grouped(i, 4, 6, 5) && isCard(n.digits[end-15:end]):
 			return true
 		}
 		from = end
@@ -78,13 +79,18 @@ func (n *number) hasCard() bool {
 	return false
 }
 
-// fours reports whether the group at i and the three before it have four digits each.
-func (n *number) fours(i int) bool {
-	start := 0
-	if i > 3 {
-		start = n.ends[i-4]
+// grouped reports whether the groups up to the one at last have these sizes.
+func (n *number) grouped(last int, sizes ...int) bool {
+	first, start := last+1-len(sizes), 0
+	if first > 0 {
+		start = n.ends[first-1]
 	}
-	return slices.Equal(n.ends[i-3:i+1], []int{start + 4, start + 8, start + 12, start + 16})
+	for i, size := range sizes {
+		if start += size; n.ends[first+i] != start {
+			return false
+		}
+	}
+	return true
 }
 
 // isCard checks the network's prefix and length, and Luhn's digit.

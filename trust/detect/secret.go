@@ -2,6 +2,7 @@ package detect
 
 import (
 	"bytes"
+	"encoding/base64"
 	"slices"
 )
 
@@ -34,8 +35,8 @@ func hasKey(text []byte) bool {
 			if body, ok := bytes.CutPrefix(word, []byte("PRIVATE KEY")); ok && isPEMBody(body) {
 				return true
 			}
-		case 'B':
-			if body, ok := bytes.CutPrefix(word, []byte("Bearer ")); ok && looksRandom(body[:span(body, isKeyChar)], 20) {
+		case 'B', 'b':
+			if isAuthorization(word) {
 				return true
 			}
 		default:
@@ -43,7 +44,38 @@ func hasKey(text []byte) bool {
 				return true
 			}
 		}
-		i += span(text[i:], isAlnum)
+		size := span(text[i:], isAlnum)
+		if i += size; isGlued(text[i-size:], size) {
+			return true
+		}
+	}
+	return false
+}
+
+// isAuthorization reports whether a text begins with the credentials of an HTTP request.
+func isAuthorization(text []byte) bool {
+	scheme, body, _ := bytes.Cut(text, []byte{' '})
+	if body = body[:span(body, isKeyChar)]; bytes.EqualFold(scheme, []byte("Bearer")) {
+		return looksRandom(body, 20)
+	} else if !bytes.EqualFold(scheme, []byte("Basic")) {
+		return false
+	}
+	pair, err := base64.RawStdEncoding.AppendDecode(nil, body)
+	_, password, _ := bytes.Cut(pair, []byte{':'})
+	return err == nil && isText(pair) && isLiteral(password, 6)
+}
+
+// isGlued reports whether a text's first word, of some size, ends in the start of a key, as
+// in "tokenghp_...". Marks of two letters are left out, since "task-" ends in one.
+func isGlued(text []byte, size int) bool {
+	rest := text[size:min(len(text), size+maxValue)]
+	if len(rest) < minEncoded || rest[0] != '_' && rest[0] != '-' || span(rest[:minEncoded], isKeyChar) < minEncoded {
+		return false
+	}
+	for mark := 3; mark < size && mark <= len("github"); mark++ {
+		if hasFormat(text[size-mark : size+len(rest)]) {
+			return true
+		}
 	}
 	return false
 }
@@ -128,7 +160,9 @@ func hasAssignment(text []byte) bool {
 		case c == ':' || c == '=':
 			value = bytes.TrimPrefix(rest, []byte{'='})
 		case c == ' ' && bytes.HasPrefix(rest, []byte("is ")):
-			value = rest[3:]
+			if value = rest[3:min(len(rest), maxValue)]; isExclaimed(value) {
+				continue
+			}
 		default:
 			continue
 		}
@@ -137,6 +171,13 @@ func hasAssignment(text []byte) bool {
 		}
 	}
 	return false
+}
+
+// isExclaimed reports whether a text begins with a plain word that ends a sentence, as in "the password is wrong!".
+func isExclaimed(text []byte) bool {
+	rest := text[span(text, func(c byte) bool { return isLetter(c) || c == '-' }):]
+	after := bytes.TrimLeft(rest, "!")
+	return len(after) < len(rest) && (len(after) == 0 || after[0] <= ' ' || after[0] == '"')
 }
 
 // leastLength returns how long a value must be to count as a secret after these words, or 0 if none would.
@@ -148,7 +189,7 @@ func leastLength(before []byte) int {
 		})
 	}
 	switch {
-	case endsIn("password", "passwd", "passphrase", "пароль", "senha", "contrasena", "密码"):
+	case endsIn("password", "passwd", "pwd", "passphrase", "пароль", "senha", "contrasena", "密码"), bytes.HasSuffix(before, []byte("_PASS")):
 		return 6
 	case endsIn("secret"):
 		return 12
