@@ -36,7 +36,8 @@ func (s *session) callTool(c *relay.Call) relay.Decision {
 }
 
 func (s *session) newCall(m *mcp.Message, tools *catalog) Call {
-	call := Call{Tool: tools.tools[m.Name].Tool, Arguments: m.Arguments, Meta: m.Meta, Grant: s.grant(), Staged: s.reads.Load().has(m.Name)}
+	call := Call{Tool: tools.tools[m.Name].Tool, Arguments: m.Arguments, Meta: m.Meta, Grant: s.grant()}
+	call.Staged = s.reads.Load().has(m.Name) || s.current().policy.Privacy.Watches(m.Name)
 	call.Tool.Name = m.Name
 	return call
 }

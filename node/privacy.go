@@ -8,7 +8,7 @@ import (
 )
 
 func (n *Node) openPrivacy() error {
-	stage, err := sends.Open(sends.Config{DB: n.DB, Journal: n.Keeper.Journal, Log: n.cfg.Log, Lineage: n.lineageOf})
+	stage, err := sends.Open(sends.Config{DB: n.DB, Journal: n.Keeper.Journal, Pins: n.Keeper.Book, Log: n.cfg.Log, Lineage: n.lineageOf})
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (a *app) listApprovals(ctx context.Context, after, allowancesAfter string) 
 			if r.Delayed() && r.State == approvals.Pending {
 				r.State = approvals.State("goes out at " + r.Release.Local().Format(time.TimeOnly))
 			}
-			requests = append(requests, []string{r.ID, string(r.State), r.Server, r.Tool, arguments, r.Reason})
+			requests = append(requests, []string{r.ID, string(r.State), r.Server, r.Tool, arguments, cmp.Or(r.Cause, r.Reason)})
 		}
 		for _, al := range queue.Allowances {
 			left := "always"
@@ -132,7 +132,7 @@ func (a *app) showApproval(ctx context.Context, id string) error {
 		if r.Caller != "" {
 			a.say("agent    %s", r.Caller)
 		}
-		a.say("because  %s\n\n%s\n", r.Reason, cmp.Or(string(r.Arguments), "(no arguments)"))
+		a.say("because  %s\n\n%s\n", cmp.Or(r.Cause, r.Reason), cmp.Or(string(r.Arguments), "(no arguments)"))
 		further := " [--more N | --always]"
 		if r.Strict {
 			further = ""

@@ -154,8 +154,8 @@ func (a *app) printPrivacy(s sends.Status) {
 			if w.Stopped {
 				effect = "every action is refused"
 			}
-			a.say("%s: %s since %s, because %s.\n  To lift that: surety privacy unfreeze%s %s",
-				who, effect, w.Since.Local().Format(time.DateTime), oneLine(w.Frozen), a.nodeFlags(), w.Caller)
+			a.say("%s: %s since %s, because %s.\n  To lift that: %s%s",
+				who, effect, w.Since.Local().Format(time.DateTime), oneLine(w.Frozen), strings.TrimSpace("surety privacy unfreeze "+w.Caller), a.nodeFlags())
 		}
 	}
 	var rows [][]string

@@ -86,6 +86,7 @@ type Request struct {
 	Claim
 	Class  scan.Class `json:"class"`
 	Reason string     `json:"reason"`
+	Cause  string     `json:"cause,omitzero" doc:"More of the reason, which the agent is not told."`
 	Note   string     `json:"note,omitzero" doc:"Why it was denied."`
 	// Strict is set when the reason lies in this very call, so that no allowance covers it.
 	Strict   bool `json:"strict,omitzero"`
@@ -148,6 +149,12 @@ func (r Request) Close(tx *store.Tx) error {
 // Answer approves or denies the request. A person can change their mind until it is used.
 func (r Request) Answer(tx *store.Tx, now time.Time, state State, note string) error {
 	r.State, r.Note, r.Expires = state, note, now.Add(r.Lifetime.Duration())
+	return r.save(tx)
+}
+
+// Explain gives the person who decides a cause that the agent must not learn.
+func (r Request) Explain(tx *store.Tx, cause string) error {
+	r.Cause = cause
 	return r.save(tx)
 }
 

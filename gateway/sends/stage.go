@@ -8,8 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/surety-network/surety/gateway/approvals"
 	"github.com/surety-network/surety/gateway/journal"
 	"github.com/surety-network/surety/gateway/limits"
+	"github.com/surety-network/surety/gateway/pins"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/trust/detect"
 	"github.com/surety-network/surety/trust/did"
@@ -44,6 +44,7 @@ const (
 type Config struct {
 	DB      *store.DB
 	Journal *journal.Journal
+	Pins    *pins.Book
 	// Lineage returns an agent's ancestors, the eldest first, and then the agent.
 	Lineage func(did.SCID) ([]did.SCID, error)
 	Log     *slog.Logger
@@ -61,11 +62,9 @@ func Open(cfg Config) (*Stage, error) {
 	return s, cfg.DB.Update(s.watch)
 }
 
-// Reads implements gateway.Stage: the sources, and the reads that take data out in a URL.
-func (*Stage) Reads(party gateway.Party) gateway.Reads {
-	p := &party.Policy.Privacy
-	return gateway.Reads{Tools: slices.Concat(fetchers(), slices.Collect(maps.Keys(p.Sources)), slices.Collect(maps.Keys(p.Tools)))}
-}
+// Reads implements gateway.Stage. A guard knows from its own policy which reads
+// are watched, so that none passes before the node has said so.
+func (*Stage) Reads(gateway.Party) gateway.Reads { return gateway.Reads{} }
 
 // Settle implements gateway.Stage.
 func (*Stage) Settle(*store.Tx, gateway.Ending) error { return nil }
@@ -104,8 +103,9 @@ func (s *Stage) Check(c *gateway.Case) (err error) {
 		c.Refuse("its privacy label is malformed: it takes a category, and a chain of objects with a type and an id or a did")
 		return nil //nolint:nilerr // a bad label is the caller's fault, and has been refused
 	}
-	if p.send.Chain = p.policy.Chain(lineage, c.Remote, label); privacy.Category(label.Category).Known() {
-		p.send.Label = privacy.Category(label.Category)
+	p.send.Chain = p.policy.Chain(lineage, c.Remote, label)
+	if category := privacy.Category(strings.ToLower(label.Category)); category.Known() {
+		p.send.Label = category
 	}
 	p.read(arguments)
 	if p.bait != "" && p.role == sending {
@@ -118,7 +118,7 @@ func (s *Stage) Check(c *gateway.Case) (err error) {
 
 func (p *passage) read(arguments jsontext.Value) {
 	traces := *p.traces.Load()
-	if p.role == inert || p.role != sending && len(traces)+len(p.policy.Canaries) == 0 {
+	if p.role == inert || p.role < fetching && len(traces)+len(p.policy.Canaries) == 0 {
 		return
 	}
 	text := detect.Read(arguments)
@@ -127,14 +127,19 @@ func (p *passage) read(arguments jsontext.Value) {
 	} else if i := text.Index(p.policy.Canaries); i >= 0 {
 		p.bait = fmt.Sprintf("canary %d of the policy", i+1)
 	}
+	if p.role == fetching {
+		p.send.Found = text.Find(detect.Secret)
+	}
 	if p.role != sending {
 		return
 	}
 	p.send.Tool, p.send.Found = p.policy.Tools[p.c.Tool], text.Find(detect.All)
-	var content jsontext.Value
-	p.send.Recipients, content = addressing(arguments, p.send.Tool.RecipientArg)
-	if contacts := detect.Email | detect.Phone; p.send.Found&contacts != 0 { // an address is no leak to its own holder
-		p.send.Found = p.send.Found&^contacts | detect.Read(content).Find(contacts)
+	own := p.send.Tool.RecipientArg
+	if len(p.policy.Recipients) > 0 { // or all are outside
+		p.send.Recipients = recipients(arguments, p.Pins.Server(p.c.Server).Tools[p.c.Tool].Pinned.Raw, own)
+	}
+	if contacts := detect.Email | detect.Phone; p.send.Found&contacts != 0 {
+		p.send.Found = p.send.Found&^contacts | detect.Read(content(arguments, own)).Find(contacts)
 	}
 }
 
@@ -153,7 +158,9 @@ func (p *passage) weigh(tx *store.Tx) error {
 		err = p.judge(tx, w)
 	case p.bait != "":
 		p.ruling.Why = "it holds " + p.bait
-	case p.role == reaching && p.source == "" && p.send.Read.Level() >= privacy.Personal:
+	case p.send.Found&detect.Secret != 0:
+		p.ruling.Why = "it would put a key or a password in a URL"
+	case p.role >= reaching && p.source == "" && p.send.Read.Level() >= privacy.Personal:
 		p.ruling.Why = fmt.Sprintf("it can reach the outside, and %s data was read", p.send.Read)
 	}
 	if level, clearance := p.source.Level(), p.send.Chain.Clearance; level > clearance && p.ruling.Why == "" {
@@ -193,6 +200,9 @@ func (p *passage) judge(tx *store.Tx, w watch) error {
 // decided records what follows from the decision, in the same commit. So a
 // read is on record before it is even sent to the server.
 func (p *passage) decided(tx *store.Tx, answer gateway.Answer) error {
+	if answer.Decision == journal.Repeated && p.source != "" { // a kept result is read only now
+		return p.remember(tx, func(w *watch) { w.open(p.source, p.c.Time.Add(p.policy.Window())) })
+	}
 	allowed := answer.Decision == journal.Allowed
 	ours := answer.Check == Check || answer.Decision == journal.Held
 	// A call is counted when it is first decided, and not again when a person has answered.
@@ -205,8 +215,11 @@ func (p *passage) decided(tx *store.Tx, answer gateway.Answer) error {
 	if stopped {
 		err = errors.Join(err, p.note(tx, p.cause()))
 	}
+	if answer.Opened && p.ruling.Why != "" {
+		err = errors.Join(err, answer.Request.Explain(tx, p.cause()))
+	}
 	if stopped || first && p.ruling.Understated || allowed && (p.source != "" || p.ruling.Why != "") {
-		err = errors.Join(err, p.remember(tx, allowed, first))
+		err = errors.Join(err, p.remember(tx, func(w *watch) { p.learn(w, allowed, first) }))
 	}
 	return err
 }
@@ -244,17 +257,12 @@ func (p *passage) count(tx *store.Tx) error {
 	return errors.Join(err, tallies.Put(tx, p.c.Caller.ID, t))
 }
 
-// remember brings the watch up to date, and freezes if that is due.
-func (p *passage) remember(tx *store.Tx, allowed, first bool) error {
+// learn puts a decided call in the watch, which may freeze it.
+func (p *passage) learn(w *watch, allowed, first bool) {
 	c := p.c
-	w, _, err := watches.Get(tx, p.scope)
-	if err != nil {
-		return err
-	}
 	if allowed && p.source != "" {
 		w.open(p.source, c.Time.Add(p.policy.Window()))
 	}
-	before := w
 	switch {
 	case c.Policy.Observe:
 	case !first: // a person has found nothing wrong with it
@@ -264,13 +272,30 @@ func (p *passage) remember(tx *store.Tx, allowed, first bool) error {
 	default:
 		w.tally(c.Time, p.ruling, p.policy.Probes())
 	}
-	if w.Frozen != before.Frozen {
-		w.Since = c.Time
+}
+
+// remember changes the call's watch, and cancels what a new freeze should.
+func (p *passage) remember(tx *store.Tx, change func(*watch)) error {
+	w, _, err := watches.Get(tx, p.scope)
+	if err != nil {
+		return err
+	}
+	before := w.Frozen
+	if change(&w); w.Frozen != before {
+		w.Since = p.c.Time
 		// What a person has yet to look at may wait, unless a leak is proven.
-		err = errors.Join(p.note(tx, "frozen: "+w.Frozen), c.Cancel(tx, "it was cancelled by a privacy freeze", func(r approvals.Request) bool {
-			inScope := !r.Remote && !c.Remote || r.Caller == c.Caller.ID
-			return inScope && (w.Stopped || r.Delayed() || r.State == approvals.Approved && roleOf(r.Tool, r.Class, p.policy) == sending)
+		err = errors.Join(p.note(tx, "frozen: "+w.Frozen), p.c.Cancel(tx, "it was cancelled by a privacy freeze", func(r approvals.Request) bool {
+			return (w.Stopped || r.Delayed() || r.State == approvals.Approved && roleOf(r.Tool, r.Class, p.policy) == sending) && p.shares(r)
 		}))
 	}
 	return errors.Join(err, watches.Put(tx, p.scope, w))
+}
+
+// shares reports whether a request is under the call's watch. In doubt it is.
+func (p *passage) shares(r approvals.Request) bool {
+	if !r.Remote || !p.c.Remote {
+		return r.Remote == p.c.Remote || r.Caller == p.c.Caller.ID
+	}
+	lineage, err := p.Lineage(did.SCID(r.Caller))
+	return err != nil || string(lineage[0]) == p.scope
 }

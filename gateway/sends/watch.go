@@ -83,8 +83,17 @@ type Status struct {
 	Recent  []journal.Numbered `json:"recent"`
 }
 
-// Status returns what holds at present.
-func (s *Stage) Status(now time.Time) (status Status, err error) {
+// idle reports whether the watch no longer bears on any call.
+func (w *watch) idle(now time.Time) bool {
+	recent := func(t time.Time) bool { return now.Sub(t) <= max(probeSpan, mismatchSpan) }
+	return w.Frozen == "" && w.read(now) == privacy.General && !slices.ContainsFunc(slices.Concat(w.Probes, w.Mismatches), recent)
+}
+
+// Status returns what holds at present, with up to so many of the stage's entries in the journal.
+func (s *Stage) Status(now time.Time, recent int) (status Status, err error) {
+	if err := watches.Sweep(s.DB, func(_ string, w watch) bool { return w.idle(now) }); err != nil {
+		return status, err
+	}
 	err = s.DB.View(func(tx *store.Tx) error {
 		return watches.Scan(tx, "", "", func(scope string, w watch) bool {
 			if read := w.read(now); read != privacy.General || w.Frozen != "" {
@@ -93,9 +102,15 @@ func (s *Stage) Status(now time.Time) (status Status, err error) {
 			return true
 		})
 	})
-	latest, latestErr := s.Journal.Latest(maxSearched)
-	status.Recent = slices.DeleteFunc(latest, func(e journal.Numbered) bool { return e.Event != Event })
-	return status, errors.Join(err, latestErr)
+	if err != nil || recent == 0 {
+		return status, err
+	}
+	// The entry of each call that the stage stopped has the word too.
+	found, err := s.Journal.Search(journal.Query{Words: []string{string(Event)}, Limit: 2 * recent})
+	own := slices.DeleteFunc(found.Entries, func(e journal.Numbered) bool { return e.Event != Event })
+	status.Recent = own[:min(len(own), recent)]
+	slices.Reverse(status.Recent)
+	return status, err
 }
 
 // ErrNotFound means that there is no such freeze or honeytoken.

@@ -27,7 +27,9 @@ type privacyRoutes struct {
 func (a *API) MountPrivacy(s *sends.Stage, r *registry.Registry, signer func() (*did.Identity, proof.Signer, error)) {
 	routes := privacyRoutes{s, r, signer}
 	Route(a.Admin, "GET /v1/admin/privacy", "Get the open windows, the freezes and their causes",
-		func(context.Context, *struct{}) (sends.Status, error) { return s.Status(time.Now()) })
+		func(_ context.Context, in *privacyInput) (sends.Status, error) {
+			return s.Status(time.Now(), in.Recent)
+		})
 	Route(a.Admin, "POST /v1/admin/privacy/unfreeze", "Lift a privacy freeze",
 		func(_ context.Context, in *Body[Unfreeze]) (Unfreeze, error) {
 			return in.Body, privacyProblem(s.Unfreeze(in.Body.Caller, time.Now()))
@@ -58,6 +60,10 @@ func (a *API) MountPrivacy(s *sends.Stage, r *registry.Registry, signer func() (
 		}
 		return s.Honesty(agent.ID)
 	})
+}
+
+type privacyInput struct {
+	Recent int `query:"recent" minimum:"0" maximum:"500" default:"50" doc:"How many of the latest causes to give."`
 }
 
 // Unfreeze names whose freeze is to end.

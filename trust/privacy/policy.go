@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,6 +78,20 @@ func (p *Policy) Governs() bool {
 		}
 	}
 	return len(p.Users)+len(p.Agents)+len(p.Recipients)+len(p.Sources)+len(p.Categories) > 0
+}
+
+// Fetches reports whether a tool has one of the usual names of a read that requests any URL.
+func Fetches(tool string) bool {
+	return slices.ContainsFunc([]string{
+		"fetch", "fetch_url", "fetchurl", "fetch_html", "fetch_markdown", "fetch_json", "fetch_content",
+		"web_fetch", "webfetch", "read_url", "http_get", "scrape", "firecrawl_scrape",
+	}, func(name string) bool { return len(name) == len(tool) && strings.EqualFold(name, tool) })
+}
+
+// Watches reports whether a tool must be judged even if it only reads: a source, or one that takes data out.
+func (p *Policy) Watches(tool string) bool {
+	_, listed := p.Tools[tool]
+	return listed || p.Sources[tool] != "" || Fetches(tool)
 }
 
 // Window is how long sends carry the level of a read.
