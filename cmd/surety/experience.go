@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -180,6 +181,8 @@ func (a *app) noteCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if chosen() == nil {
 			return errors.New("name a recipe: --checkers, --objective, --tier or --rollback")
+		} else if req.Field == "" {
+			return errors.New("name the pack that it is for with --pack")
 		}
 		req.Recipe = *chosen()
 		lesson, err := client.Post[experience.Lesson](cmd.Context(), a.node(), "/v1/experience", req)
@@ -214,10 +217,13 @@ type imported struct {
 	*learner.Tried `json:",inline"`
 }
 
+func (i imported) undecided() bool { return i.Tried != nil && i.Trial.Verdict == trial.Undecided }
+
 func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import --peer PEER [--offer CID] --pack FILE (--agent ID | --url URL | --run CMD | -- CMD...)",
 		Short: "Try a peer's recipes on your own pack, and take those that work",
+		Long:  "Try a peer's recipes on your own pack, and take those that work.\n\nExit status: 0 if one is accepted, or else 2 if one is undecided, or else 1.",
 	}
 	t := trierFlags(cmd)
 	cmd.Flags().StringVar(&t.Peer, "peer", "", "`ID` or DID of the peer")
@@ -238,9 +244,13 @@ func (a *app) importCommand() *cobra.Command {
 		if len(results) == 0 {
 			return cmp.Or(err, errors.New("the peer offers nothing that has not been tried here"))
 		}
-		return verdict(cmp.Or(a.show(struct {
+		err = cmp.Or(a.show(struct {
 			Imports []imported `json:"imports"`
-		}{results}, func() { a.printImports(results) }), err), accepted > 0)
+		}{results}, func() { a.printImports(results) }), err)
+		if err == nil && accepted == 0 && slices.ContainsFunc(results, imported.undecided) {
+			return errUndecided
+		}
+		return verdict(err, accepted > 0)
 	}
 	return cmd
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // ErrNotExamined says that there is nothing to advise on yet.
-var ErrNotExamined = fmt.Errorf("advice rests on an exam: have the agent sit at least %d tasks first", MinTasks)
+var ErrNotExamined = fmt.Errorf("advice rests on an exam: have the agent sit at least %d tasks of the pack first", MinTasks)
 
 // Advice is one change that the node suggests.
 type Advice struct {

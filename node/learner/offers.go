@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"time"
 
@@ -31,16 +32,20 @@ func (l *Learner) fetch(ctx context.Context, p Peer, logged []experience.Logged)
 	}
 	var cids []canon.CID
 	for _, at := range logged {
-		cids = append(cids, at.CID)
-	}
-	found, offers := l.Network.Records(ctx, p.ID, p.card.Addrs, cids), map[canon.CID]experience.Offer{}
-	for _, at := range logged {
 		facts, err := l.Issuer.Feeds.Facts(p.ID, at.CID)
 		if err != nil {
 			return nil, err
+		} else if facts.Revoked == nil && !facts.Forked && time.Since(time.Unix(at.Time, 0)) < experience.Validity {
+			cids = append(cids, at.CID)
 		}
+	}
+	found, offers := l.Network.Records(ctx, p.ID, p.card.Addrs, cids), map[canon.CID]experience.Offer{}
+	if len(found) == 0 && len(cids) > 0 {
+		return nil, problem.New(http.StatusBadGateway, "%s does not hand over its offers: it may be down or out of reach", p.ID)
+	}
+	for _, at := range logged {
 		signed, invalid := vc.Verify(found[at.CID], identity, &at.Index, time.Now())
-		if invalid != nil || facts.Revoked != nil || facts.Forked {
+		if invalid != nil {
 			continue
 		}
 		if offer, invalid := vc.Read[experience.Offer](signed); invalid == nil && offer.Subject.Check() == nil {
@@ -97,7 +102,7 @@ func (l *Learner) vet(ctx context.Context, ref string, id canon.CID) (offer expe
 	offers, err := l.fetch(ctx, p, h.Offers[at:at+1])
 	offer, found := offers[id]
 	if !found {
-		return offer, source, cmp.Or(err, refuse("it is withdrawn, expired or badly signed, or the peer does not hand it over"))
+		return offer, source, cmp.Or(err, refuse("it is withdrawn, expired or badly signed"))
 	}
 	proof, err := l.evidence(p.ID, &h.History, offer.Evidence)
 	if err != nil {

@@ -66,6 +66,17 @@ type session struct {
 	assignment canon.CID // if it is the node's own experiment
 	reserved   int       // calls, of the consent that was given at
 	consented  time.Time
+	file       func() (advice.File, error)
+}
+
+// Turn implements exam.Desk. It asks nothing more once the owner has withdrawn consent.
+func (s *session) Turn(ctx context.Context, reply *exam.Reply) (*exam.Question, error) {
+	if s.reserved > 0 {
+		if f, err := s.file(); err != nil || f.Terms.Calls == 0 && !f.Consented.Equal(s.consented) {
+			return nil, err
+		}
+	}
+	return s.Desk.Turn(ctx, reply)
 }
 
 // Begin opens a desk for an agent that its owner will run.
@@ -75,6 +86,7 @@ func (l *Learner) Begin(ctx context.Context, who examiner.Candidate, req TrialRe
 		return examiner.Begun{}, err
 	}
 	s := &session{who: who, pack: p, series: "agent/" + string(who.Agent.ID)}
+	s.file = func() (advice.File, error) { return l.File(who.Agent) }
 	if err := l.choose(ctx, s, req); err != nil {
 		return examiner.Begun{}, err
 	}

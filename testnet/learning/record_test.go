@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/surety-network/surety/exchange/advice"
 	"github.com/surety-network/surety/exchange/experience"
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/keys"
@@ -88,5 +89,28 @@ func TestSharingAgainMakesNoSecondOffer(t *testing.T) {
 		first := peer.best()
 		testnet.Must(peer.learner().Share(c.Ctx, []canon.CID{first.ID}))
 		require.Equal(t, first.Offer, peer.best().Offer)
+	})
+}
+
+func TestAPeerThatIsDownIsNotOneWithNoOffers(t *testing.T) {
+	inCourt(t, func(c court) {
+		peer := c.sharer()
+		c.sees(peer)
+		testnet.Check(peer.Stop())
+		_, err := c.learner().Offers(c.Ctx, string(peer.ID))
+		require.ErrorContains(t, err, "may be down")
+	})
+}
+
+func TestWithdrawnConsentEndsAnImport(t *testing.T) {
+	inCourt(t, func(c court) {
+		peer, who := c.sharer(), c.enrol("clerk")
+		c.sees(peer)
+		testnet.Must(c.learner().Consent(c.Ctx, who.Agent, advice.Terms{Calls: 1000}))
+		begun := testnet.Must(c.learner().Begin(c.Ctx, who, learner.TrialRequest{Field: field, Peer: string(peer.ID), Offer: peer.best().Offer}))
+		desk := c.Local.Examiner.Desks.At(begun.ID)
+		require.NotNil(t, testnet.Must(desk.Turn(c.Ctx, nil)))
+		testnet.Must(c.learner().Consent(c.Ctx, who.Agent, advice.Terms{}))
+		require.Nil(t, testnet.Must(desk.Turn(c.Ctx, nil)))
 	})
 }
