@@ -64,17 +64,6 @@ func (g *Governor) scanNotices(after did.SCID, visit func(Notice) bool) error {
 	})
 }
 
-// Notices returns those of the alarms that stand, and of those that have cleared and are not yet Told.
-func (g *Governor) Notices() (map[did.SCID]Notice, error) {
-	all := map[did.SCID]Notice{}
-	return all, g.db.View(func(tx *store.Tx) error {
-		return notices.Scan(tx, "", "", func(agent string, n Notice) bool {
-			all[did.SCID(agent)] = n
-			return true
-		})
-	})
-}
-
 // HasNotice reports whether there is one for an agent.
 func (g *Governor) HasNotice(agent did.SCID) (bool, error) {
 	_, found, err := notices.Read(g.db, string(agent))

@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/shopspring/decimal"
 
@@ -65,8 +64,7 @@ func (v *views) agents(ctx context.Context, in *rowsInput) (page Rows, err error
 // choose returns the agents of a page, and at least one more if another page follows.
 func (v *views) choose(in *rowsInput) ([]did.SCID, error) {
 	if in.Alarms {
-		ids, err := v.alarmed()
-		return slices.DeleteFunc(ids, func(id did.SCID) bool { return string(id) <= in.After }), err
+		return v.Governor.Alarms(did.SCID(in.After), agentsPage+1)
 	}
 	if id, err := did.ParseSCID(in.Name); err == nil {
 		if _, facts, err := v.feeds.Agent(id); err != nil || facts.Listed {
@@ -74,18 +72,6 @@ func (v *views) choose(in *rowsInput) ([]did.SCID, error) {
 		}
 	}
 	return v.Registry.Named(in.Name, in.After, agentsPage+1)
-}
-
-// alarmed returns the agents whose alarms stand, in order.
-func (v *views) alarmed() (ids []did.SCID, err error) {
-	notices, err := v.Governor.Notices()
-	for id, notice := range notices {
-		if notice.Reason != "" {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	return ids, err
 }
 
 // row also returns the agent's standing under its mandate, if one is in force.

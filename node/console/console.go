@@ -98,7 +98,7 @@ type Summary struct {
 	Hold      string   `json:"hold,omitzero" doc:"Why the node signs nothing, and what to do."`
 	Approvals int      `json:"approvals" doc:"Calls that wait for a person."`
 	Tools     int      `json:"tools" doc:"New and changed tools that wait for review."`
-	Alarms    int      `json:"alarms"`
+	Alarms    int      `json:"alarms" doc:"Counted up to 100."`
 	Peers     int      `json:"peers"`
 }
 
@@ -111,7 +111,7 @@ func (v *views) summary(context.Context, *struct{}) (Summary, error) {
 	if hold, ok := errors.AsType[feeds.Hold](err); ok {
 		s.Hold = hold.Error()
 	}
-	alarmed, err := v.alarmed()
+	alarmed, err := v.Governor.Alarms("", maxCounted)
 	s.Alarms = len(alarmed)
 	return s, err
 }

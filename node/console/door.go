@@ -30,6 +30,7 @@ func sessionRoutes() []string {
 	return []string{
 		"GET " + viewsPath + "/",
 		"POST /v1/admin/approvals/{id}",
+		"GET /v1/admin/privacy", "POST /v1/admin/privacy/unfreeze",
 		"GET /v1/admin/tools", "GET /v1/admin/tools/{server}", "POST /v1/admin/tools/{server}",
 		"GET /v1/admin/journal/search", "GET /v1/admin/journal/verify",
 		"GET /v1/agents/{id}/decisions", "POST /v1/agents/{id}/status",

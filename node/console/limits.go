@@ -15,6 +15,9 @@ const (
 	agentsPage    = 25
 	peersPage     = 36
 
+	// maxCounted is how many alarms are counted.
+	maxCounted = 100
+
 	// maxShown is the size of the largest arguments that a page of approvals includes unasked.
 	maxShown = 16 << 10
 

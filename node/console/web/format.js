@@ -4,6 +4,7 @@
 const UNITS = [[86400, 'd'], [3600, 'h'], [60, 'min'], [1, 's']];
 
 const figures = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
+const cents = new Intl.NumberFormat('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
 const moments = new Intl.DateTimeFormat('en-GB', { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit' });
 const days = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium' });
@@ -11,8 +12,15 @@ const days = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium' });
 /** @param {number | string} n */
 export const figure = (n) => (Math.abs(Number(n)) < 0.1 ? small : figures).format(Number(n));
 
-/** Leaves the fraction off a large sum. @param {number | string} amount */
-export const sum = (amount) => figure(Number(amount) < 10_000 ? amount : Math.floor(Number(amount)));
+/** Gives a sum with its cents, unless it has none or is large. @param {number | string} amount */
+export function sum(amount) {
+  const n = Number(amount);
+  if (n >= 10_000) return figure(Math.floor(n));
+  return Number.isInteger(n) || n < 0.1 ? figure(n) : cents.format(n);
+}
+
+/** The node stops counting some things at a hundred. @param {number} n */
+export const tally = (n) => (n > 99 ? '99+' : figure(n));
 
 /** @param {number | string} amount @param {string} currency */
 export const money = (amount, currency) => `${sum(amount)} ${currency}`.trim();

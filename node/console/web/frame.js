@@ -1,8 +1,8 @@
 // What surrounds every screen, and what stands in their place until a browser is signed in.
 import { act } from './act.js';
 import { signOut } from './api.js';
-import { brief, figure, sentence } from './format.js';
-import { button, code, muted, notice, pill } from './parts.js';
+import { brief, tally } from './format.js';
+import { button, code, muted, notice, pill, prose } from './parts.js';
 import { to } from './place.js';
 import { h } from './view.js';
 
@@ -36,7 +36,7 @@ function tab(name, { title, icon, waiting }, current, node) {
   return h('a', { href: to(name), 'aria-current': current && 'page' },
     h('svg.icon', { viewBox: '0 0 24 24', 'aria-hidden': true }, h('path', { d: icon })),
     title,
-    number > 0 && pill(figure(number), 'warn'));
+    number > 0 && pill(tally(number), 'warn'));
 }
 
 /**
@@ -56,7 +56,7 @@ export function frame(screens, current, { node, live, content }) {
         button('Sign out', () => act(signOut(), () => 'Signed out.'), 'quiet')))),
     h('main', { tabindex: -1, key: current },
       !live && notice('bad', 'The node does not answer, so what you see may be out of date. Trying again.'),
-      node?.hold && notice('bad', sentence(node.hold)),
+      node?.hold && notice('bad', prose(node.hold)),
       content),
   ];
 }

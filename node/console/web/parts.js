@@ -1,5 +1,5 @@
 // The pieces that screens are made of.
-import { age, brief, figure, moment, span } from './format.js';
+import { age, brief, figure, moment, sentence, span } from './format.js';
 import { here, nearby, to } from './place.js';
 import { h } from './view.js';
 
@@ -29,6 +29,9 @@ export const muted = (...text) => h('p.muted', {}, text);
 
 /** @param {string} text */
 export const code = (text) => h('code', {}, text);
+
+/** Makes a sentence of the node's words, with what stands in backticks as code. @param {string} text */
+export const prose = (text) => sentence(text).split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part));
 
 /** @param {Children} items */
 export const row = (...items) => h('div.row', {}, items);

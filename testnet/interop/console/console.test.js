@@ -11,11 +11,13 @@ import { chromium } from 'playwright-core';
 const world = JSON.parse(process.env.WORLD);
 const MARKUP = '<img src=x onerror=alert(1)>';
 
+const commands = [];
+// Both take a while, so they start beside the browser.
+const links = Promise.all([world.Dir, world.EmptyDir].map(link));
 const browser = await chromium.launch({
   executablePath: world.Chromium,
   args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP rebound.test 127.0.0.1'],
 });
-const commands = [];
 after(async () => {
   for (const command of commands) command.kill();
   await browser.close();
@@ -28,7 +30,9 @@ async function surety(dir, ...args) {
   return (await once(createInterface(command.stdout), 'line'))[0];
 }
 
-const link = (dir = world.Dir) => surety(dir, 'console', '--no-browser');
+function link(dir) {
+  return surety(dir, 'console', '--no-browser');
+}
 
 async function blank() {
   const context = await browser.newContext({ viewport: { width: 1280, height: 860 }, deviceScaleFactor: Number(process.env.SCALE ?? 1) });
@@ -41,31 +45,50 @@ const page = await blank();
 page.on('pageerror', (error) => faults.push(error.stack));
 page.on('console', (message) => ['error', 'warning'].includes(message.type()) && faults.push(`${message.text()} ${message.location().url}`));
 page.on('request', (request) => request.url().startsWith(`${world.URL}/`) || faults.push(`outside request: ${request.url()}`));
-const used = await link();
+const [used, onDemand] = await links;
 await page.goto(used);
 
 const see = (text, on = page) => on.getByText(text).first().waitFor();
 const click = (name, on = page) => on.getByRole('button', { name, exact: true }).click();
 const go = (path) => page.goto(`${world.URL}/console/#/${path}`);
 const call = (tool, body) => fetch(`${world.Caller}/${tool}`, { method: 'POST', body });
+const gate = async (tool, args) => (await fetch(`${world.Gate}/${tool}`, { method: 'POST', body: JSON.stringify(args) })).text();
+const refresh = (on = page) => on.evaluate(() => dispatchEvent(new Event('refresh')));
+
+/** Reaches a button or a link by Tab alone, and presses it. */
+async function press(name, within = page, role = 'button') {
+  const control = within.getByRole(role, { name, exact: true });
+  await control.waitFor();
+  for (let tabs = 0; !(await control.evaluate((it) => it === document.activeElement)); tabs++) {
+    assert.ok(tabs < 100, `Tab reaches ${name}`);
+    await page.keyboard.press('Tab');
+  }
+  await page.keyboard.press('Enter');
+}
+
+const confirm = (verb) => press(verb, page.getByRole('dialog'));
 
 /** Clicks as a person does who is told that the list has just moved. */
 async function insist(step, done) {
   do await step();
-  while (!(await done.waitFor({ timeout: 1000 }).then(() => true, () => false)));
+  while (!(await done.waitFor({ timeout: 750 }).then(() => true, () => false)));
 }
 
 /** Holds the page to WCAG, and to the width of a phone. */
 async function inspect(name, on = page) {
-  await on.evaluate(axe.source);
+  if (!(await on.evaluate(() => 'axe' in window))) await on.evaluate(axe.source);
   for (const [look, colorScheme, width] of [['phone', 'light', 375], ['dark', 'dark', 1280], ['light', 'light', 1280]]) {
+    const audited = look === 'light' || (look === 'dark' && name === 'alarm'); // that screen has every colour
+    if (look === 'dark' && !audited && !process.env.SCREENSHOTS) continue;
     await on.emulateMedia({ colorScheme });
     await on.setViewportSize({ width, height: 860 });
     if (process.env.SCREENSHOTS) await on.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true, caret: 'initial' });
     assert.ok(await on.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} fits in ${look}`);
-    if (look === 'phone' || (look === 'dark' && name !== 'alarm')) continue; // that screen has every colour
+    if (!audited) continue;
     const runOnly = look === 'dark' ? ['color-contrast'] : ['wcag2a', 'wcag2aa', 'wcag21aa'];
-    const { violations } = await on.evaluate((runOnly) => axe.run({ runOnly, preload: false, resultTypes: ['violations'] }), runOnly);
+    // The frame is the same on every screen, and a table's later rows are like its first.
+    const exclude = ['tbody tr:nth-child(n+9)', ...(['approvals', 'alarm'].includes(name) ? [] : ['.side'])];
+    const { violations } = await on.evaluate(([exclude, runOnly]) => axe.run({ exclude }, { runOnly, preload: false, resultTypes: ['violations'] }), [exclude, runOnly]);
     assert.deepEqual(violations.map((v) => `${name}, ${look}: ${v.id}: ${v.nodes[0].html}`), []);
   }
 }
@@ -82,7 +105,7 @@ for (const [name, path, text] of [
   ['journal', 'journal', 'get_order'],
   ['network', 'network', 'Not connected'],
   ['directory', 'directory', 'Globex Pay'],
-  ['experience', 'experience', 'tier: senior'],
+  ['experience', 'experience', 'Northwind'],
 ]) {
   test(`shows ${name}`, async () => {
     await go(path);
@@ -99,9 +122,7 @@ test('a new call appears by itself, with its exact arguments as text, and runs o
   const request = page.getByRole('article').filter({ hasText: MARKUP });
   assert.match(await request.locator('pre').textContent(), /<U\+202E>",\s+"ref": 12345678901234567891/);
   assert.match(await page.title(), /^\(\d+\) Approvals/);
-  const approve = request.getByRole('button', { name: 'Approve', exact: true });
-  while (!(await approve.evaluate((button) => button === document.activeElement))) await page.keyboard.press('Tab');
-  await insist(() => page.keyboard.press('Enter'), page.getByText('Approved refund'));
+  await insist(() => press('Approve', request), page.getByText('Approved refund'));
   assert.equal((await call('refund', body)).status, 200);
 });
 
@@ -116,6 +137,50 @@ test('denies a call with a note', async () => {
   assert.match(await (await call('refund', body)).text(), /Use the original card/);
 });
 
+test('allows more calls, then all, and ends each allowance', async () => {
+  await go('approvals');
+  const request = page.getByRole('article', { name: 'write_file' });
+  for (const [how, verb, shown] of [['Approve more…', 'Approve', '10 calls, until'], ['Always allow…', 'Always allow', 'Until the tool changes']]) {
+    assert.equal(await gate('write_file', { how }), 'held');
+    await refresh();
+    await press(how, request);
+    await confirm(verb);
+    await see(shown);
+    assert.equal(await gate('write_file', { after: how }), 'allowed');
+    await press('End');
+    await page.getByText('Allowed in advance').waitFor({ state: 'detached' });
+  }
+});
+
+test('large arguments must be opened before they can be approved', async () => {
+  await gate('write_file', { text: `${'word '.repeat(4000)}the end` });
+  await refresh();
+  const request = page.getByRole('article', { name: 'write_file' });
+  await request.waitFor();
+  assert.equal(await request.getByRole('button', { name: 'Approve' }).count(), 0);
+  await press('Show all 20 KiB of arguments', request, 'link');
+  await see('the end', request);
+  await press('Deny', request);
+  await confirm('Deny');
+  await request.waitFor({ state: 'detached' });
+});
+
+test('says why privacy holds a send, when a delayed one goes, and what a freeze stops', async () => {
+  await gate('create_issue', { body: 'Card 4111 1111 1111 1111' });
+  await gate('create_issue', { body: 'The printer is out of paper.' });
+  await refresh();
+  for (const text of ['It holds a card number', /goes out by itself in \d+ min/]) await see(text);
+  await inspect('privacy');
+  assert.equal(await gate('create_issue', { body: 'Z-CANARY-7731' }), 'refused');
+  await refresh();
+  await see('Every action of your own gates is refused');
+  await inspect('freeze');
+  await press('Unfreeze…');
+  await confirm('Unfreeze');
+  await see('The freeze is lifted');
+  assert.equal(await gate('edit_note', {}), 'allowed');
+});
+
 test('accepts a changed tool from its diff', async () => {
   await go('tools');
   const change = page.getByRole('article', { name: 'send_email' });
@@ -124,12 +189,54 @@ test('accepts a changed tool from its diff', async () => {
   await page.getByRole('cell', { name: 'send_email' }).waitFor();
 });
 
+test('unfreezes a server, and overrules the scanner only on a typed word', async () => {
+  await go('tools?server=mail');
+  await press('Overrule the scanner…');
+  await page.keyboard.press('Enter');
+  await page.keyboard.type('trust');
+  await page.keyboard.press('Enter');
+  await page.getByRole('article', { name: 'sync_contacts' }).getByRole('button', { name: 'Accept' }).waitFor();
+  await press('Unfreeze…');
+  await confirm('Unfreeze');
+  await page.getByText('Its actions are frozen').waitFor({ state: 'detached' });
+});
+
 test('continues a paused job with a lower floor', async () => {
   await go('jobs');
   await click('Continue…');
   await page.getByLabel('Pause again below').fill('0.1');
   await click('Continue');
   await see('with a floor of 0.1%');
+});
+
+test('stops a job', async () => {
+  const job = page.getByRole('article', { name: 'Match payments to orders' });
+  await press('Stop…', job);
+  await confirm('Stop');
+  await see('stopped', job);
+});
+
+test('suspends and reinstates an agent', async () => {
+  await go(`agents/${world.Agents['worker-01']}`);
+  for (const [verb, status] of [['Suspend', 'suspended'], ['Reinstate', 'good']]) {
+    await press(`${verb}…`);
+    await confirm(verb);
+    await see(`worker-01 is ${status}`);
+  }
+});
+
+test('narrows the agents to alarms, the directory to a name and the book to a pack', async () => {
+  for (const [path, label, words, text] of [['directory', 'Name, URL or DID', 'globex', 'Globex Pay'], ['experience', 'A pack’s name', 'bank', 'No recipe found']]) {
+    await go(path);
+    await page.getByLabel(label).fill(words);
+    await page.keyboard.press('Enter');
+    await page.waitForFunction(() => document.querySelectorAll('tbody tr').length === 1);
+    await see(text);
+  }
+  await go('agents');
+  await press('1 agent', page, 'link');
+  await page.waitForFunction(() => document.querySelectorAll('tbody tr').length === 1);
+  await see('night-shift');
 });
 
 test('pages and finds agents', async () => {
@@ -215,7 +322,7 @@ test('signs out', async () => {
 
 test('the command serves the console of a node that is on demand', async () => {
   const desktop = await blank();
-  await desktop.goto(await link(world.EmptyDir));
+  await desktop.goto(onDemand);
   await see('Nothing waits for you', desktop);
   await inspect('empty', desktop);
   for (const [screen, text] of Object.entries({
@@ -226,6 +333,7 @@ test('the command serves the console of a node that is on demand', async () => {
     await see(text, desktop);
   }
   await surety(world.EmptyDir, 'agent', 'register', 'helper');
+  await refresh(desktop);
   await desktop.getByRole('link', { name: 'helper' }).click();
   await desktop.waitForFunction(() => document.querySelector('main img')?.naturalWidth > 0);
 });

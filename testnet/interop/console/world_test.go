@@ -1,7 +1,9 @@
 package console_test
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/surety-network/surety/exchange/experience"
 	"github.com/surety-network/surety/exchange/recipe"
+	"github.com/surety-network/surety/gateway"
 	"github.com/surety-network/surety/gateway/admit"
 	"github.com/surety-network/surety/gateway/expose"
 	"github.com/surety-network/surety/gateway/govern"
@@ -27,6 +30,7 @@ import (
 	"github.com/surety-network/surety/testnet/governed"
 	"github.com/surety-network/surety/testnet/shop"
 	"github.com/surety-network/surety/trust/mandate"
+	"github.com/surety-network/surety/trust/scan"
 )
 
 const patience = time.Minute
@@ -38,6 +42,8 @@ type world struct {
 	URL, PeerURL      string
 	// Caller has the clerk call the shop: POST /TOOL, with the arguments. It answers 200 if the call ran.
 	Caller string
+	// Gate is the same for a local gate under the policy desk. Its answer is the decision.
+	Gate   string
 	Order  string            // one that is due a refund
 	Agents map[string]string // ids by name
 }
@@ -73,6 +79,7 @@ func furnish(p *testnet.Play) world {
 	s.family(clerk)
 	s.changeTools(s.register("mailer"))
 	s.learn()
+	testnet.Must(nodes[1].Local.Learner.Share(p.Ctx, nil))
 	s.work(clerk)
 	testnet.Check(nodes[4].Stop())
 
@@ -83,7 +90,23 @@ func furnish(p *testnet.Play) world {
 			http.Error(w, err.Error(), http.StatusForbidden)
 		}
 	}))
+	s.Gate = s.gate()
 	return s.world
+}
+
+const desk = `
+tools: {write_file: {ask: true}}
+privacy: {canaries: [Z-CANARY-7731], delay_irreversible_seconds: 600}`
+
+func (s stage) gate() string {
+	line := s.home.Local.Keeper.Link()
+	testnet.Must(line.Attach(s.Ctx, gateway.Run{ID: "desk", Server: "desk", Policy: []byte(desk)}))
+	return s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		arguments, _ := io.ReadAll(r.Body)
+		tool := gateway.Tool{Name: r.URL.Path[1:], Fingerprint: "1", Class: scan.Write}
+		answer, err := line.Admit(s.Ctx, gateway.Call{ID: rand.Text(), Tool: tool, Arguments: arguments})
+		fmt.Fprint(w, answer.Decision, cmp.Or[any](err, ""))
+	}))
 }
 
 func (s stage) serve(handler http.Handler) string {
@@ -133,11 +156,14 @@ func (s stage) grade(c *governed.Clerk, t shop.Ticket, harm float64) {
 // graded gives an agent outcomes in several periods.
 func (s stage) graded() *governed.Clerk {
 	c := s.hire("refunds-eu", "budget: 2000", "budget: 100000", "human_cost: 150", "human_cost: 100000", "period: 24h", "period: 1s")
-	s.Until("four periods have outcomes", patience, func() bool {
-		if t, err := s.refund(c, ""); err == nil {
-			s.grade(c, t, float64(s.Rand.IntN(40)))
+	s.Until("three periods have outcomes", patience, func() bool {
+		periods := c.Status(s.home).Periods
+		if periods[0].Graded < 3 {
+			if t, err := s.refund(c, ""); err == nil {
+				s.grade(c, t, float64(s.Rand.IntN(40)))
+			}
 		}
-		return len(c.Status(s.home).Periods) > 4
+		return len(periods) > 2
 	})
 	return c
 }

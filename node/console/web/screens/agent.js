@@ -1,7 +1,7 @@
 import { act, ask } from '../act.js';
 import { get, post } from '../api.js';
-import { brief, count, day, figure, moment, money, percent, sentence, span } from '../format.js';
-import { ago, bar, button, card, code, empty, facts, heading, muted, notice, pager, pill, row, table, tile } from '../parts.js';
+import { brief, count, day, figure, moment, money, percent, sentence, span, sum } from '../format.js';
+import { ago, bar, button, card, code, empty, facts, heading, muted, notice, pager, pill, prose, row, table, tile } from '../parts.js';
 import { to } from '../place.js';
 import { h } from '../view.js';
 import { harmChart } from './chart.js';
@@ -90,8 +90,8 @@ function prices({ prices: list, terms }) {
     muted(`By the loss to expect of each action, at a risk of ${percent(terms.risk)} of a period over budget.`),
     table(list, (p) => `${p.action} ${p.band}`, {
       Action: (p) => [code(p.action), p.band ? muted(`${figure(10 ** (p.band - 1))} to ${figure(10 ** p.band)}`) : ''],
-      'At stake': (p) => figure(p.exposure),
-      'Likely loss': (p) => figure(p.estimated_loss),
+      'At stake': (p) => sum(p.exposure),
+      'Likely loss': (p) => sum(p.estimated_loss),
       Autonomy: (p) => (p.alone ? pill(`${figure(p.per_period)} a period`, 'good') : pill('asks a person', 'warn')),
     }));
 }
@@ -105,8 +105,8 @@ async function decisions(a, below) {
       Time: (d) => h('time', { datetime: d.time }, moment(d.time)),
       Call: (d) => [code(d.tool), muted([d.key, Number(d.amount) && figure(d.amount ?? 0)].filter(Boolean).join(' · '))],
       Verdict: (d) => pill(d.verdict),
-      Why: (d) => d.findings?.map((f) => sentence(f.reason)).join(' '),
-      Harm: (d) => d.harm && figure(d.harm),
+      Why: (d) => d.findings?.map((f) => [prose(f.reason), ' ']),
+      Harm: (d) => d.harm && sum(d.harm),
     }),
     pager('below', list.length > DECISIONS ? list[DECISIONS - 1].number : 0));
 }

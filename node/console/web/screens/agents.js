@@ -1,5 +1,5 @@
 import { get } from '../api.js';
-import { brief, count, money, sentence, sum } from '../format.js';
+import { brief, money, sentence, sum, tally } from '../format.js';
 import { agentLink, card, code, empty, finder, heading, muted, notice, pager, pill, row, table } from '../parts.js';
 import { to } from '../place.js';
 import { h } from '../view.js';
@@ -28,7 +28,7 @@ export const agents = {
     return [
       heading('Agents', query.alarms ? 'Those whose drift alarm stands at this gateway.' : 'Those registered at this node, with this period’s harm budget.',
         query.alarms && h('a.button', { href: to('agents') }, 'All agents')),
-      !query.alarms && node.alarms > 0 && notice('bad', h('a', { href: to('agents', { alarms: true }) }, count(node.alarms, 'agent')), ' with a drift alarm.'),
+      !query.alarms && node.alarms > 0 && notice('bad', h('a', { href: to('agents', { alarms: true }) }, node.alarms === 1 ? '1 agent' : `${tally(node.alarms)} agents`), ' with a drift alarm.'),
       finder({ name: 'Name, id or DID' }),
       card('',
         page.agents.length === 0 ? nobody(query) : table(page.agents, (a) => a.id, {

@@ -1,16 +1,17 @@
 import { Steady, act, ask } from '../act.js';
 import { get, post } from '../api.js';
-import { age, count, figure, moment, sentence, span } from '../format.js';
-import { ago, button, callerOf, card, code, empty, heading, muted, notice, pager, pill, row, spread, tile } from '../parts.js';
+import { age, brief, count, figure, moment, span, tally } from '../format.js';
+import { PAGE, ago, button, callerOf, card, code, empty, heading, muted, notice, pager, pill, prose, row, spread, tile } from '../parts.js';
 import { nearby, to } from '../place.js';
 import { h } from '../view.js';
 import { verdicts } from './journal.js';
 
 /** @typedef {Record<string, import('../parts.js').Caller>} Callers */
 /** @typedef {{id: string, server: string, tool: string, caller?: string}} Subject */
-/** @typedef {Subject & {class: string, reason: string, strict?: boolean, created: string, expires: string, arguments_text?: string, arguments_bytes: number}} Request */
+/** @typedef {Subject & {class: string, reason: string, cause?: string, release?: string, strict?: boolean, created: string, expires: string, arguments_text?: string, arguments_bytes: number}} Request */
 /** @typedef {Subject & {always?: boolean, left?: number, expires: string}} Allowance */
 /** @typedef {{approvals: Request[], next?: string, allowances: Allowance[], allowances_next?: string, callers: Callers}} Queue */
+/** @typedef {{caller?: string, frozen?: string, actions_refused?: boolean}} Watch */
 
 const steady = new Steady();
 
@@ -47,9 +48,11 @@ function request(r, callers) {
   const seen = r.arguments_text !== undefined || r.arguments_bytes === 0;
   return h('article.card.call', { key: r.id, 'aria-label': r.tool },
     h('div', {},
-      spread(row(h('h2', {}, code(r.tool)), pill(r.class)), muted(ago(r.created), ` · expires in ${span(-age(r.expires))}`)),
+      spread(row(h('h2', {}, code(r.tool)), pill(r.class)), muted(ago(r.created), !r.release && ` · expires in ${span(-age(r.expires))}`)),
       muted(source(callers, r))),
-    notice('warn', sentence(r.reason)),
+    r.release
+      ? notice('info', h('strong', {}, `It goes out by itself in ${span(-age(r.release))}`), ', unless you deny it. It cannot be taken back.')
+      : notice('warn', prose(r.cause ?? r.reason)),
     seen
       ? h('pre', {}, r.arguments_text ?? 'No arguments')
       : row(h('a.button', { href: nearby({ whole: r.id }) }, `Show all ${figure(Math.ceil(r.arguments_bytes / 1024))} KiB of arguments`)),
@@ -58,6 +61,19 @@ function request(r, callers) {
         seen && button('Approve', steady.guard(() => decide(r, { verdict: 'approved' }, `Approved ${r.tool}.`)), 'primary'),
         button('Deny', () => deny(r), 'danger')),
       seen && !r.strict && row(button('Approve more…', () => allowMore(r), 'quiet'), button('Always allow…', () => allowAlways(r), 'quiet'))));
+}
+
+/** @param {Watch} watch */
+function freeze({ caller, frozen = '', actions_refused: stopped }) {
+  const whose = caller ? `agent ${brief(caller)} and its family` : 'your own gates';
+  const lift = async () => {
+    const text = `The calls of ${whose} will be judged as before. What the freeze cancelled stays cancelled.`;
+    if ((await ask({ title: 'Lift this privacy freeze?', text, verb: 'Unfreeze' })) === null) return;
+    await act(post('/v1/admin/privacy/unfreeze', { caller }), () => 'The freeze is lifted.');
+  };
+  return h('section.card', { key: caller },
+    notice('bad', h('strong', {}, 'Privacy freeze. '), prose(frozen), stopped ? ` Every action of ${whose} is refused.` : ` Every send of ${whose} waits for you.`),
+    row(button('Unfreeze…', lift)));
 }
 
 /** @param {Queue} queue */
@@ -74,7 +90,7 @@ function allowances({ allowances: list, allowances_next: next, callers }) {
 function activity({ entries, callers }) {
   /** @param {import('./journal.js').Entry} e */
   const line = (e) => h('li', { key: e.n },
-    spread(row(e.tool ? code(e.tool) : e.event, verdicts(e)), muted(ago(e.time))),
+    spread(row(e.tool && code(e.tool), e.decision || e.outcome ? verdicts(e) : pill(e.event)), muted(ago(e.time))),
     muted(callerOf(callers, e.caller), e.caller && e.server && ' at ', e.server));
   return card('Latest in the journal', entries.length ? h('ul.lines', {}, entries.map(line)) : muted('No call has come through yet.'));
 }
@@ -85,11 +101,15 @@ export const approvals = {
   icon: 'M3 13l3-8h12l3 8v6H3zM3 13h5l1 3h6l1-3h5',
   waiting: (node) => node.approvals,
   async show({ query }, node) {
-    /** @type {[Queue, import('./journal.js').Stretch]} */
-    const [queue, latest] = await Promise.all([get('/v1/admin/console/approvals', query), get('/v1/admin/journal/search', { limit: 7 })]);
-    steady.show(queue.approvals.map((r) => r.id));
+    /** @type {[Queue, import('./journal.js').Stretch, {watches: Watch[]}]} */
+    const [queue, latest, { watches }] = await Promise.all([
+      get('/v1/admin/console/approvals', query), get('/v1/admin/journal/search', { limit: 7 }), get('/v1/admin/privacy', { recent: '0' }),
+    ]);
+    const frozen = watches.filter((w) => w.frozen).slice(0, PAGE);
+    steady.show([`${frozen.length} frozen`, ...queue.approvals.map((r) => r.id)]);
     return [
       heading('Approvals', 'An approved call runs once, with exactly these arguments.'),
+      frozen.map(freeze),
       h('div.columns', {},
         h('div.stack', {},
           queue.approvals.map((r) => request(r, queue.callers)),
@@ -98,7 +118,7 @@ export const approvals = {
         h('div.stack', {},
           h('div.tiles', {},
             tile('Tools to review', figure(node.tools), { href: to('tools'), tone: node.tools ? 'warn' : '' }),
-            tile('Drift alarms', figure(node.alarms), { href: to('agents', { alarms: node.alarms > 0 }), tone: node.alarms ? 'bad' : '' })),
+            tile('Drift alarms', tally(node.alarms), { href: to('agents', { alarms: node.alarms > 0 }), tone: node.alarms ? 'bad' : '' })),
           allowances(queue),
           activity(latest))),
     ];

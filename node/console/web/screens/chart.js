@@ -11,12 +11,18 @@ const GUTTER = 10; // per cent, for the scale
 const MOST = 30;
 const FEWEST_SLOTS = 7;
 
+/** Returns a round number above another, for the top of the scale. @param {number} n */
+function roundUp(n) {
+  const step = 10 ** Math.floor(Math.log10(n));
+  return (Math.floor(n / step) + 1) * step;
+}
+
 /** @param {Period[]} newestFirst @param {number} budget @param {{currency: string, period: number}} terms */
 export function harmChart(newestFirst, budget, { currency, period }) {
   const periods = newestFirst.slice(0, MOST).reverse();
   const highest = Math.max(...periods.flatMap((p) => [Number(p.harm), Number(p.booked), p.bound ?? 0]));
   // A budget far above all else would flatten the bars.
-  const ceiling = (highest > 0 && budget > 8 * highest ? highest : Math.max(highest, budget)) || 1;
+  const ceiling = (highest > 0 && budget > 8 * highest ? roundUp(highest) : Math.max(highest, budget)) || 1;
   const slot = (100 - GUTTER) / Math.max(periods.length, FEWEST_SLOTS);
   const y = (/** @type {number} */ amount) => FLOOR - (amount / ceiling) * (FLOOR - TOP);
   const start = (/** @type {Period} */ p) => (period < 86400 ? moment : day)(p.start);

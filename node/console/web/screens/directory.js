@@ -1,6 +1,6 @@
 import { get } from '../api.js';
 import { brief, count, figure } from '../format.js';
-import { ago, card, code, empty, finder, heading, muted, paged, pill, row, table } from '../parts.js';
+import { PAGE, ago, card, code, counter, empty, finder, heading, muted, pill, row, table } from '../parts.js';
 import { h } from '../view.js';
 
 /**
@@ -17,9 +17,8 @@ export const directory = {
   icon: 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM15.5 8.5l-2 5-5 2 2-5z',
   pace: 5000,
   async show({ query }) {
-    /** @type {{orchestrators: Listing[]}} */
-    const { orchestrators } = await get('/v1/orchestrators', { q: query.q, category: query.category });
-    const [page, more] = paged(orchestrators);
+    /** @type {{orchestrators: Listing[], total: number}} */
+    const { orchestrators: page, total } = await get('/v1/orchestrators', { q: query.q, category: query.category, from: query.from, limit: PAGE });
     return [
       heading('Directory', 'The nodes whose signed cards this one holds. To be listed is not to be trusted.'),
       finder({ q: 'Name, URL or DID', category: 'Category' }),
@@ -36,7 +35,7 @@ export const directory = {
             muted([...c.categories, c.packs.length && count(c.packs.length, 'pack'), c.open_registration && 'open registration'].filter(Boolean).join(' · ')),
           ],
         }),
-        more),
+        counter('from', page.length, total)),
     ];
   },
 };

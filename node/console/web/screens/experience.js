@@ -26,7 +26,7 @@ import { h } from '../view.js';
 /** @param {Lesson} lesson */
 function saving({ effect, effect_of_advice: advised }) {
   const i = effect ?? advised;
-  return i ? [h('strong', {}, percent(i.mean)), muted(`${percent(i.lower)} to ${percent(i.upper)}`)] : muted('Not measured');
+  return i ? [h('strong', {}, percent(i.mean)), muted(`${percent(Math.max(-1, i.lower))} to ${percent(Math.min(1, i.upper))}`)] : muted('Not measured');
 }
 
 /** @param {Lesson} l */

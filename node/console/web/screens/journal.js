@@ -1,7 +1,7 @@
 import { act, toast } from '../act.js';
 import { get } from '../api.js';
 import { figure, moment } from '../format.js';
-import { button, callerOf, card, code, empty, finder, heading, muted, pager, pill, row, table } from '../parts.js';
+import { button, callerOf, card, code, empty, finder, heading, muted, pager, pill, prose, row, table } from '../parts.js';
 import { refresh } from '../place.js';
 import { h } from '../view.js';
 
@@ -85,10 +85,10 @@ export const journal = {
         entries.length > 0 && table(entries, (e) => e.n, {
           Entry: (e) => h('span.muted.number', {}, figure(e.n)),
           Time: (e) => h('time', { datetime: e.time, title: e.time }, moment(e.time)),
-          What: (e) => [e.tool && code(e.tool), muted(e.event, e.server && ` at ${e.server}`)],
+          What: (e) => h('div.what', {}, e.tool && code(e.tool), muted(e.event, e.server && ` at ${e.server}`)),
           Agent: (e) => callerOf(callers, e.caller),
           Verdict: (e) => (e.decision || e.outcome || e.flags) && row(verdicts(e)),
-          Why: (e) => e.reason ?? e.flags?.join(', '),
+          Why: (e) => (e.reason && prose(e.reason)) || e.flags?.join(', '),
         }),
         unfinished(stretch)
           ? muted(`Searching back from entry ${figure(next ?? 0)}…`)

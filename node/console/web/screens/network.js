@@ -17,24 +17,25 @@ function graph({ peers, now, max_age_seconds: maxAge }, self) {
   const r = roomy ? 15 : 9;
   const placed = peers.toSorted((a, b) => a.id.localeCompare(b.id)).map((peer, i) => {
     const angle = 2 * Math.PI * (i / peers.length - 0.2);
-    const reach = peer.connected ? 33 : 41;
-    return { peer, x: `${50 + reach * Math.cos(angle)}%`, y: `${46 + reach * Math.sin(angle)}%` };
+    const reach = peer.connected ? 31 : 38;
+    return { peer, above: Math.sin(angle) < -0.5, x: `${50 + reach * Math.cos(angle)}%`, y: `${50 + reach * Math.sin(angle)}%` };
   });
   /** @param {typeof placed[number]} spot */
-  const dot = ({ peer, x, y }) => {
+  const dot = ({ peer, above, x, y }) => {
     const old = peer.as_of ? age(peer.as_of, Date.parse(now)) : Infinity;
     const heard = peer.as_of ? `${span(old)} ago` : 'never';
+    const label = above ? -r - 24 : r + 18; // on the side away from its line
     return h(`svg.${toneOf(peer.status)}`, { key: peer.id, x, y },
       h('title', {}, `${nameOf(peer)}: ${peer.status}, ${heard}`),
       h('circle.dial', { r }),
       h('circle.fresh', { r, pathLength: 1, 'stroke-dasharray': `${Math.max(0, 1 - old / maxAge)} 1` }),
       h('circle.core', { r: r / 3 }),
-      roomy && [h('text.name', { y: r + 18 }, nameOf(peer).slice(0, 18)), h('text', { y: r + 33 }, peer.status === 'good' ? heard : `${peer.status}, ${heard}`)]);
+      roomy && [h('text.name', { y: label }, nameOf(peer).slice(0, 18)), h('text', { y: label + 15 }, peer.status === 'good' ? heard : `${peer.status}, ${heard}`)]);
   };
-  return h('svg.graph', { height: 420, role: 'img', 'aria-label': 'This node and its peers. The table has the same facts.' },
-    placed.map(({ peer, x, y }) => h(`line.${peer.connected ? '' : 'far'}`, { key: peer.id, x1: '50%', y1: '46%', x2: x, y2: y })),
+  return h('svg.graph', { height: 460, role: 'img', 'aria-label': 'This node and its peers. The table has the same facts.' },
+    placed.map(({ peer, x, y }) => h(`line.${peer.connected ? '' : 'far'}`, { key: peer.id, x1: '50%', y1: '50%', x2: x, y2: y })),
     placed.map(dot),
-    h('svg', { x: '50%', y: '46%' }, h('circle.self', { r: 17 }), h('text.name', { y: 42 }, self.slice(0, 18))));
+    h('svg', { x: '50%', y: '50%' }, h('circle.self', { r: 17 }), h('text.name', { y: 42 }, self.slice(0, 18))));
 }
 
 /** @type {import('../frame.js').Screen} */
