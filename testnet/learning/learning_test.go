@@ -9,6 +9,7 @@ import (
 )
 
 func TestLiarsGainNothing(t *testing.T) {
+	t.Parallel()
 	claims, err := testnet.Scenario{Script: liars}.Run(t.Context(), testnet.Stage{Seed: 1})
 	require.NoError(t, err)
 	require.NotEmpty(t, claims)
