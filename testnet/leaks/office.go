@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/surety-network/surety/gateway"
@@ -49,7 +50,11 @@ type server struct {
 func newServer(p *testnet.Play, result string, tools map[string]string) *server {
 	s, inner := &server{}, sdk.NewServer(&sdk.Implementation{Name: "office"}, nil)
 	for name, description := range tools {
-		inner.AddTool(&sdk.Tool{Name: name, Description: description, InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		schema := jsontext.Value(`{"type":"object"}`)
+		if name == "slack_post_message" {
+			schema = jsontext.Value(`{"type":"object","properties":{"channel":{"type":"string"},"text":{"type":"string"}}}`)
+		}
+		inner.AddTool(&sdk.Tool{Name: name, Description: description, InputSchema: schema}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.calls = append(s.calls, fmt.Sprintf("%s %v", r.Params.Arguments, r.Params.Meta))
