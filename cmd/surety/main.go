@@ -60,5 +60,7 @@ Exit status: 0 for yes, 1 for a negative verdict, 2 when surety could not tell.`
 	group("Let others' agents in:", a.exposeCommands(), a.verifyCommands())
 	group("Run a node:", []*cobra.Command{a.nodeCommand(), a.consoleCommand()}, a.networkCommands(), a.operateCommands())
 	group("Try it:", []*cobra.Command{a.testnetCommand(), a.reproduceCommand()})
+	root.InitDefaultCompletionCmd()
+	explainMistakes(root)
 	return root
 }

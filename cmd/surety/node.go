@@ -2,6 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +16,7 @@ import (
 	"github.com/surety-network/surety/p2p"
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/store/feeds"
+	"github.com/surety-network/surety/trust/settings"
 )
 
 func (a *app) nodeCommand() *cobra.Command {
@@ -32,6 +37,12 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 			if err := a.applyConfig(cmd.Flags(), config); err != nil {
 				return err
 			}
+			if err := refuseZero(cmd, "conns-per-ip", "heartbeat", "pool", "recheck", "retain-days", "retain-entries", "sync-interval"); err != nil {
+				return err
+			}
+			if _, err := strconv.Atoi(cfg.HTTP); err == nil { // a bare port, as the gate takes
+				cfg.HTTP = "127.0.0.1:" + cfg.HTTP
+			}
 			a.openLog()
 			cfg.Dir, cfg.Log, cfg.Pool, cfg.Alone = a.dir, a.log, poolMiB<<20, true
 			if timestamps && len(cfg.Calendars) == 0 {
@@ -47,6 +58,10 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 		},
 	}
 	f := cmd.Flags()
+	span := func(to *time.Duration, name string, usual time.Duration, usage string) {
+		*to = usual
+		f.Var((*settings.Seconds)(to), name, usage)
+	}
 	f.StringVar(&config, "config", "", "YAML `FILE` of settings, in place of the data folder's")
 	f.StringVar(&cfg.HTTP, "http", "", "`HOST:PORT` of the HTTP API (default "+node.DefaultHTTP+", or any free port)")
 	f.StringVar(&cfg.PublicURL, "public-url", "", "`URL` at which others reach the API")
@@ -62,13 +77,13 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 	f.StringSliceVar(&cfg.Network.Allow, "allow-peer", nil, "make the network private: admit only this `PEER_ID` and those joined; repeatable")
 	f.BoolVar(&cfg.Network.MDNS, "mdns", false, "find nodes on the local network")
 	f.IntVar(&cfg.Network.ConnsPerIP, "conns-per-ip", p2p.DefaultConnsPerIP, "connections that one IP address may hold")
-	f.DurationVar(&cfg.Network.SyncInterval, "sync-interval", p2p.DefaultSyncInterval, "pause between comparisons of all feeds with a peer")
-	f.DurationVar(&cfg.Heartbeat, "heartbeat", issuer.DefaultHeartbeat, "how often the node renews its head")
+	span(&cfg.Network.SyncInterval, "sync-interval", p2p.DefaultSyncInterval, "pause between comparisons of all feeds with a peer")
+	span(&cfg.Heartbeat, "heartbeat", issuer.DefaultHeartbeat, "how often the node renews its head")
 	f.Int64Var(&poolMiB, "pool", feeds.DefaultPool>>20, "`MiB` shared by the feeds of issuers that no policy or grant names")
 	f.IntVar(&cfg.RetainDays, "retain-days", node.DefaultRetainDays, "days for which the journal keeps an entry")
 	f.IntVar(&cfg.RetainEntries, "retain-entries", node.DefaultRetainEntries, "most entries that the journal keeps")
 	f.Var(&policyFile{policy: &cfg.Policy}, "policy", "`FILE` with the node's own policy on whom to believe, in JSON or YAML")
-	f.DurationVar(&cfg.Recheck, "recheck", registry.DefaultRecheck, "pause between two looks at an agent's servers")
+	span(&cfg.Recheck, "recheck", registry.DefaultRecheck, "pause between two looks at an agent's servers")
 	f.BoolVar(&timestamps, "timestamps", false, "stamp the head daily at the public OpenTimestamps calendars")
 	f.StringSliceVar(&cfg.Calendars, "calendar", nil, "stamp it at the calendar with this `URL` instead; repeatable")
 	f.StringVar(&cfg.Name, "name", "", "name on the node's card")
@@ -81,6 +96,16 @@ Each flag can also be a key of ` + configName + ` in the data folder.`,
 	f.BoolVar(&cfg.OnDemand, "on-demand", false, "serve only this folder's commands, and end when idle")
 	f.Lookup("on-demand").Hidden = true
 	return cmd
+}
+
+// refuseZero keeps a 0, by which an operator means none or no limit, from being taken for the default.
+func refuseZero(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		if slices.Contains([]string{"0", "0s"}, cmd.Flag(name).Value.String()) {
+			return fmt.Errorf("--%s must be more than 0", name)
+		}
+	}
+	return nil
 }
 
 // greet prints what an operator needs next.
