@@ -4,7 +4,6 @@
 package feeds
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,26 +57,6 @@ func Open(db *store.DB, self did.SCID, pool int64) (*Feeds, error) {
 			return true
 		})
 	})
-}
-
-// Run frees the space of replaced and long-silent feeds until ctx ends.
-func (f *Feeds) Run(ctx context.Context, failed func(error)) error {
-	tick := time.NewTicker(time.Hour)
-	defer tick.Stop()
-	for {
-		if err := f.sweep(ctx); err != nil {
-			failed(err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-f.littered:
-		case now := <-tick.C:
-			if err := f.expire(now); err != nil {
-				failed(err)
-			}
-		}
-	}
 }
 
 // Self returns the node's own SCID.

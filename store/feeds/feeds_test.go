@@ -131,6 +131,36 @@ func TestCopiesConvergeWhateverGossipLosesRepeatsOrReorders(t *testing.T) {
 	})
 }
 
+func TestLongExpiredCredentialsLeaveTheIndex(t *testing.T) {
+	const day = 24 * time.Hour
+	n := newNode(t, 0, feeds.DefaultPool)
+	for i, lasts := range []time.Duration{day, 90 * day, 365 * day} {
+		n.write(feed.Entry{Kind: feed.KindCredential, Subject: string(n.Self()), CID: credential(i), Until: start.Add(lasts).Unix()})
+	}
+	require.NoError(t, n.Expire(start.Add(100*day)))
+	left, err := n.Exhibits(n.Self(), n.Self(), start)
+	require.NoError(t, err)
+	require.Len(t, left, 2)
+	require.Equal(t, credential(1), left[0].CID)
+}
+
+func TestABatchIsKeptInOrder(t *testing.T) {
+	issuer, follower := newNode(t, 0, feeds.DefaultPool), newNode(t, 1, feeds.DefaultPool)
+	require.NoError(t, follower.take(issuer.write(entry(feed.KindRevoke, 0))...))
+	var batch []*feeds.Checked
+	for _, entries := range [][]feed.Entry{nil, {entry(feed.KindSuspend, 1)}, {entry(feed.KindReinstate, 1), entry(feed.KindRevoke, 2)}} {
+		checked, err := follower.Check(issuer.write(entries...)[0], issuer.now)
+		require.NoError(t, err)
+		require.Equal(t, entries == nil, checked.Renewal)
+		batch = append(batch, checked)
+	}
+	outs, errs := follower.KeepAll(batch[1], batch[2], batch[0]) // a renewal waits, and so may come late
+	require.NoError(t, errors.Join(errs...))
+	require.False(t, outs[0].Behind || outs[1].Behind || outs[2].Behind)
+	require.Equal(t, issuer.Mark(issuer.Self()), follower.Mark(issuer.Self()))
+	require.Nil(t, follower.facts(issuer, 1).Suspended)
+}
+
 func TestARevocationHoldsBeforeItIsOnDisk(t *testing.T) {
 	issuer, follower := newNode(t, 0, feeds.DefaultPool), newNode(t, 1, feeds.DefaultPool)
 	require.NoError(t, follower.take(issuer.write(entry(feed.KindReinstate, 0))...))

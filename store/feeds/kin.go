@@ -59,7 +59,7 @@ func (f *Feeds) Serving(issuer, after did.SCID, limit int) ([]Relative, error) {
 
 func (f *Feeds) relatives(issuer, ancestor, after did.SCID, limit int) (list []Relative, err error) {
 	err = f.view(issuer, func(tx *store.Tx, rec record) error {
-		prefix := rec.Copy.key(kinPrefix(ancestor, false))
+		prefix := rec.Copy.key(kinPrefix(ancestor))
 		return kin.Scan(tx, prefix, prefix+string(after), func(_ string, r Relative) bool {
 			list = append(list, r)
 			return len(list) < limit
@@ -68,27 +68,21 @@ func (f *Feeds) relatives(issuer, ancestor, after did.SCID, limit int) (list []R
 	return list, err
 }
 
-func kinPrefix(ancestor did.SCID, retired bool) string {
-	if retired {
-		return string(ancestor) + "/retired/"
-	}
-	return string(ancestor) + "/serving/"
-}
+func kinPrefix(ancestor did.SCID) string { return string(ancestor) + "/serving/" }
 
-// fileKin lists a descendant, in its present state, beneath each ancestor and its issuer.
+// fileKin lists a descendant, in its present state, beneath each ancestor and its issuer, until it retires.
 func fileKin(tx *store.Tx, rec *record, a Agent) error {
-	key := func(above did.SCID, retired bool) string {
-		return rec.Copy.key(kinPrefix(above, retired) + string(a.ID))
-	}
-	r, found, err := kin.Get(tx, key(a.Issuer, false))
+	key := func(above did.SCID) string { return rec.Copy.key(kinPrefix(above) + string(a.ID)) }
+	r, found, err := kin.Get(tx, key(a.Issuer))
 	if !found {
 		r = Relative{ID: a.ID, Parent: a.Parent(), Hired: a.Index}
 	}
 	r.State = a.Supervision.State
-	retired := r.State == supervision.Retired
 	for _, above := range append([]did.SCID{a.Issuer}, a.Ancestors...) {
-		if err = errors.Join(err, kin.Put(tx, key(above, retired), r)); retired {
-			err = errors.Join(err, kin.Delete(tx, key(above, false)))
+		if r.State == supervision.Retired {
+			err = errors.Join(err, kin.Delete(tx, key(above)))
+		} else {
+			err = errors.Join(err, kin.Put(tx, key(above), r))
 		}
 	}
 	return err

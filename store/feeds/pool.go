@@ -1,13 +1,11 @@
 package feeds
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/surety-network/surety/store"
 	"github.com/surety-network/surety/trust/did"
@@ -21,8 +19,6 @@ const (
 	DefaultPool = 256 << 20
 	// FeedCost is charged for each stranger, for its record, head and memory.
 	FeedCost = 24 << 10
-
-	silence = 30 * 24 * time.Hour // after which a stranger is dropped
 )
 
 // ErrFull means that the strangers' pool has no room for an update.
@@ -175,68 +171,4 @@ func (f *Feeds) evict(tx *store.Tx, issuer did.SCID) error {
 	})
 	return errors.Join(f.enrol(tx, rec, false), discard(tx, rec.Rank, rec.Copy, rec.Ledger),
 		records.Delete(tx, key), didLogs.Delete(tx, key), cards.Delete(tx, key), forks.Delete(tx, key))
-}
-
-// expire evicts the strangers that have long been silent.
-func (f *Feeds) expire(now time.Time) error {
-	for _, issuer := range f.Issuers() {
-		if rec, held := f.record(issuer); held && !rec.Named && now.Sub(rec.Head.Time) > silence {
-			if err := f.db.Update(func(tx *store.Tx) error { return f.evict(tx, issuer) }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (f *Feeds) litter() {
-	select {
-	case f.littered <- struct{}{}:
-	default:
-	}
-}
-
-// sweep deletes the rows of every space in the garbage.
-func (f *Feeds) sweep(ctx context.Context) error {
-	f.sweeping.Lock()
-	defer f.sweeping.Unlock()
-	var spaces []space
-	err := f.db.View(func(tx *store.Tx) error {
-		return garbage.Scan(tx, "", "", func(_ string, s space) bool { spaces = append(spaces, s); return true })
-	})
-	for _, s := range spaces {
-		if err != nil || ctx.Err() != nil {
-			break
-		}
-		prefix := s.key("")
-		err = errors.Join(f.sweepAgents(s), s.log().Drop(f.db), s.records().Drop(f.db),
-			revocations.Drop(f.db, prefix), suspensions.Drop(f.db, prefix), warnings.Drop(f.db, prefix),
-			credentials.Drop(f.db, prefix), kin.Drop(f.db, prefix), orders.Drop(f.db, prefix))
-		if err == nil {
-			err = f.db.Update(func(tx *store.Tx) error { return garbage.Delete(tx, prefix) })
-		}
-	}
-	return err
-}
-
-// sweepAgents also forgets the homes that no newer copy has claimed.
-func (f *Feeds) sweepAgents(s space) error {
-	for more := true; more; {
-		err := f.db.Update(func(tx *store.Tx) (failed error) {
-			more = false
-			err := agents.Scan(tx, s.key(""), "", func(key string, agent Agent) bool {
-				at, _, err := homes.Get(tx, string(agent.ID))
-				if failed = errors.Join(err, agents.Delete(tx, key)); failed == nil && at.Copy == s {
-					failed = homes.Delete(tx, string(agent.ID))
-				}
-				more = tx.Written() > store.MaxUpdate/8
-				return failed == nil && !more
-			})
-			return errors.Join(err, failed)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -11,11 +12,14 @@ import (
 
 func scale(p *testnet.Play) {
 	const link = 50 * time.Millisecond
+	// Most of the heap is Badger's buffers, and by default garbage may grow as large again.
+	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	c := p.Simulated(link)
 	for _, size := range []int{50, 500} {
 		p.Say("Growing to %d nodes.", size)
 		grow(p, c, size)
 
+		p.Say("Revoking, and then listening for a minute.")
 		var samples []time.Duration
 		for _, agent := range register(p, c.Nodes, p.SeedsOr(10)) {
 			samples = append(samples, revocation(p, c.Nodes, agent))
