@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/surety-network/surety/node/doctor"
-	"github.com/surety-network/surety/store/mapped"
+	"github.com/surety-network/surety/node/footprint"
 )
 
 // openOperations comes last, so that it can report on every other part.
@@ -18,8 +18,7 @@ func (n *Node) openOperations() error {
 
 	if n.cfg.Alone {
 		n.parts = append(n.parts, func(ctx context.Context) error {
-			mapped.ShedImage()
-			mapped.Watch(ctx, n.DB.Shed)
+			footprint.Keep(ctx, n.DB)
 			return nil
 		})
 	}

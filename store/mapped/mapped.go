@@ -5,16 +5,9 @@
 package mapped
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"strings"
-	"time"
-)
-
-const (
-	lookEvery = 200 * time.Millisecond
-	slack     = 8 << 20
 )
 
 // ShedImage sheds the executable, most of which only initialisers have touched.
@@ -31,25 +24,8 @@ func Shed(paths map[string]bool) {
 	}
 }
 
-// Watch calls shed whenever the process has touched a few more MiB of files, until ctx ends.
-func Watch(ctx context.Context, shed func()) {
-	tick := time.NewTicker(lookEvery)
-	defer tick.Stop()
-	for floor := 0; resident() > 0; {
-		if resident() > floor+slack {
-			shed()
-			floor = resident()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
-	}
-}
-
-// resident returns the bytes of files that count as the process's memory, or 0 without /proc.
-func resident() int {
+// Resident returns the bytes of files that count as the process's memory, or 0 without /proc.
+func Resident() int {
 	var size, all, files int
 	statm, _ := os.ReadFile("/proc/self/statm")
 	_, _ = fmt.Sscan(string(statm), &size, &all, &files)
