@@ -92,10 +92,6 @@ func New(f *feeds.Feeds, policy trust.Policy, prober Prober) *Directory {
 
 // List returns the nodes with a valid card that match the filter, by standing, controlled results and SCID.
 func (d *Directory) List(filter Filter, now time.Time) ([]Listing, error) {
-	select {
-	case d.asked <- struct{}{}:
-	default:
-	}
 	var list []Listing
 	for _, node := range d.feeds.Issuers() {
 		l, listed, err := d.Get(node, now)

@@ -58,6 +58,14 @@ func (d *Directory) Run(ctx context.Context) error {
 	return nil
 }
 
+// Hurry lets Run check a few more nodes at once, as someone is looking.
+func (d *Directory) Hurry() {
+	select {
+	case d.asked <- struct{}{}:
+	default:
+	}
+}
+
 func (d *Directory) due(node did.SCID) (entry, bool) {
 	now := time.Now()
 	e, err := d.entry(node, now)

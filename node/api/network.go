@@ -97,6 +97,7 @@ type directoryInput struct {
 }
 
 func (routes networkRoutes) list(_ context.Context, in *directoryInput) (Orchestrators, error) {
+	routes.Cards.Hurry()
 	list, err := routes.Cards.List(in.Filter, time.Now())
 	rest := list[min(in.From, len(list)):]
 	return Orchestrators{rest[:min(in.Limit, len(rest))], len(list)}, err

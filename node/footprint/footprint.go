@@ -13,22 +13,22 @@ import (
 
 const (
 	lookEvery = 200 * time.Millisecond
-	slack     = 16 << 20 // of files that are touched before the store's are shed
+	slack     = 16 << 20 // of files that may be touched before the store's are shed
 
-	// A process rests when it has allocated this much since it last did, and then little for a while.
-	work      = 4 << 20
+	// A process is idle once it has allocated little for a while.
 	little    = 256 << 10
-	quietTime = 2 * time.Second
+	idleAfter = 2 * time.Second
+	restEvery = 15 * time.Second
 )
 
-// Keep sheds the store's pages as they are touched and, when work has died down,
+// Keep sheds the store's pages as they are touched. While the process is idle it also
 // hands back the garbage, which Go would hold for minutes. It runs until ctx ends.
 func Keep(ctx context.Context, db *store.DB) {
 	mapped.ShedImage()
 	var (
-		files          int    // resident after the last shedding
-		rested, worked uint64 // allocated by the last rest, and by workedAt
-		workedAt       time.Time
+		files              int    // resident after the last shedding
+		worked             uint64 // allocated by workedAt
+		workedAt, restedAt time.Time
 	)
 	for tick := time.Tick(lookEvery); ; {
 		select {
@@ -36,16 +36,15 @@ func Keep(ctx context.Context, db *store.DB) {
 			return
 		case <-tick:
 		}
-		now := allocated()
-		if now > worked+little {
+		if now := allocated(); now > worked+little {
 			worked, workedAt = now, time.Now()
 		}
 		switch {
-		case now > rested+work && time.Since(workedAt) > quietTime:
+		case time.Since(workedAt) > idleAfter && (restedAt.Before(workedAt) || time.Since(restedAt) > restEvery):
 			debug.FreeOSMemory()
 			db.Shed()
 			mapped.ShedImage()
-			files, rested = mapped.Resident(), allocated()
+			files, worked, restedAt = mapped.Resident(), allocated(), time.Now()
 		case mapped.Resident() > files+slack:
 			db.Shed()
 			files = mapped.Resident()

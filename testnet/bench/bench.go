@@ -43,6 +43,7 @@ func grow(p *testnet.Play, c *testnet.Cluster, size int) {
 			p.Until("a new node has a peer", patience, func() bool { return n.Local.Network.Presence().Peers > 0 })
 		}
 	}
+	p.Say("%d nodes are up.", size)
 	p.Until("all nodes hold every feed", patience, func() bool {
 		return !slices.ContainsFunc(c.Nodes, func(n *testnet.Node) bool { return n.Local.Feeds.Usage().Feeds < size })
 	})

@@ -14,12 +14,11 @@ func scale(p *testnet.Play) {
 	const link = 50 * time.Millisecond
 	// Most of the heap is Badger's buffers, and by default garbage may grow as large again.
 	defer debug.SetGCPercent(debug.SetGCPercent(30))
-	c := p.Simulated(link)
+	c, began := p.Simulated(link), time.Now()
 	for _, size := range []int{50, 500} {
-		p.Say("Growing to %d nodes.", size)
 		grow(p, c, size)
 
-		p.Say("Revoking, and then listening for a minute.")
+		p.Say("All hold every feed at %s of simulated time.", time.Since(began).Round(time.Second))
 		var samples []time.Duration
 		for _, agent := range register(p, c.Nodes, p.SeedsOr(10)) {
 			samples = append(samples, revocation(p, c.Nodes, agent))

@@ -28,6 +28,13 @@ func New(seed uint64, latency time.Duration) *Fabric {
 	return &Fabric{latency: latency, rand: rand.New(rand.NewPCG(seed, 0)), hosts: map[netip.Addr]*Host{}}
 }
 
+// due returns when a packet that is sent now arrives: after the latency, rounded up to
+// a fifth of it. The virtual clock looks over every timer at each instant that it stops at.
+func (f *Fabric) due(now time.Time) time.Time {
+	step := max(f.latency/5, 1)
+	return now.Add(f.latency + step - 1).Truncate(step)
+}
+
 // SetLoss makes the fabric lose this share of all packets.
 func (f *Fabric) SetLoss(share float64) {
 	f.mu.Lock()

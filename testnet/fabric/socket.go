@@ -84,7 +84,7 @@ func (u uplink) RecvPacket(p *simnet.Packet) {
 	f := u.from.host.fabric
 	if to := f.route(u.from, p); to != nil {
 		select {
-		case to.queue <- delivery{packet: p, due: time.Now().Add(f.latency)}:
+		case to.queue <- delivery{packet: p, due: f.due(time.Now())}:
 		default:
 		}
 	}
