@@ -21,6 +21,8 @@ type Keeper struct {
 	Book    *pins.Book
 	// Denied, if set before the keeper serves, runs in the update in which a person denies a request.
 	Denied func(*store.Tx, approvals.Request) error
+	// Prune, if set likewise, runs each time that the keeper has pruned its own tables.
+	Prune func(now time.Time) error
 	// Flagged, if set likewise, hears of a server's result with hidden commands before the caller can read it.
 	Flagged func(ctx context.Context, server string)
 
@@ -83,6 +85,9 @@ func (k *Keeper) Run(ctx context.Context) error {
 // tidy keeps the store bounded, and the next report quick.
 func (k *Keeper) tidy(ctx context.Context, now time.Time) error {
 	err := errors.Join(approvals.Sweep(k.db, now), limits.Sweep(k.db, now), k.Journal.Prune(now))
+	if k.Prune != nil {
+		err = errors.Join(err, k.Prune(now))
+	}
 	_, reportErr := k.Journal.Report(ctx, now.Add(-journal.ReportSpan))
 	return errors.Join(err, reportErr)
 }

@@ -13,7 +13,7 @@ func (n *Node) openGovern() error {
 	})
 	n.openLineage()
 	n.Keeper.AddStage("mandate", n.Steward.Governor)
-	n.Keeper.Denied = n.Steward.Governor.Denied
+	n.Keeper.Denied, n.Keeper.Prune = n.Steward.Governor.Denied, n.Steward.Governor.Prune
 	n.API.MountMandates(n.Steward)
 	n.parts, n.busy = append(n.parts, n.Steward.Run), append(n.busy, n.Steward.Busy)
 	return nil

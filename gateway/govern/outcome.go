@@ -55,10 +55,12 @@ func (g *Governor) Report(ctx context.Context, agent did.SCID, reports []Report,
 		if err = cmp.Or(ctx.Err(), g.update(p, func(tx *store.Tx, a *account) error {
 			var grades []grade
 			for _, number := range numbers {
-				d, _, err := getDecision(tx, agent, number)
+				d, found, err := getDecision(tx, agent, number)
 				switch loss := m.harm[number]; {
 				case err != nil:
 					return err
+				case !found: // pruned since it was matched
+					out.Unmatched++
 				case d.Harm != nil && loss.Equal(*d.Harm):
 					out.Unchanged++
 				// A denial says that an action was wrong, and only guesses by how much.

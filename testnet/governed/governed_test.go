@@ -15,6 +15,7 @@ import (
 	"github.com/surety-network/surety/exchange/exam"
 	"github.com/surety-network/surety/gateway"
 	"github.com/surety-network/surety/gateway/govern"
+	"github.com/surety-network/surety/node"
 	"github.com/surety-network/surety/node/api"
 	"github.com/surety-network/surety/node/client"
 	"github.com/surety-network/surety/node/examiner"
@@ -93,6 +94,28 @@ func TestTheStatisticsOnAFewSeeds(t *testing.T) {
 	}}.Run(t.Context(), testnet.Stage{Seed: 1})
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(slices.DeleteFunc(claims, func(c testnet.Claim) bool { return c.Held })), 2)
+}
+
+func TestOldDecisionsArePrunedAndTheirEvidenceStays(t *testing.T) {
+	alone(t, Generous(), func(l live) {
+		prune := l.home.Local.Keeper.Prune
+		old, young := l.Due().Order.ID, l.Due().Order.ID
+		require.NoError(t, l.reply(old))
+		require.NoError(t, l.reply(young))
+		require.Equal(t, 1, l.report(false, govern.Report{Key: young, Right: new(true)}).Graded)
+		before, second := l.clerk.Status(l.home), l.decisions("key=" + young)[0]
+
+		require.NoError(t, prune(time.Now()))
+		require.Len(t, l.decisions("key="+old), 1)
+		require.NoError(t, prune(second.Time.AddDate(0, 0, node.DefaultRetainDays)))
+		require.Empty(t, l.decisions("key="+old))
+		require.Equal(t, []govern.Decision{second}, l.decisions(""))
+		require.Equal(t, 1, l.report(false, govern.Report{Key: old, Right: new(true)}).Unmatched)
+
+		require.NoError(t, l.home.Stop())
+		require.NoError(t, l.home.Start(l.Ctx))
+		require.Equal(t, before.Periods, l.clerk.Status(l.home).Periods)
+	})
 }
 
 func TestOutcomesAreMatchedByKeyAndBookedToThePeriodOfTheirAction(t *testing.T) {
