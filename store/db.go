@@ -70,6 +70,8 @@ func badgerOptions(dir string) badger.Options {
 		WithMemTableSize(8 << 20).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
+		// Each batch of new tables spans all keys, so fewer batches and levels mean less rewriting.
+		WithNumLevelZeroTables(10).WithNumLevelZeroTablesStall(20).WithBaseLevelSize(128 << 20).
 		WithValueThreshold(largeValue).
 		WithValueLogFileSize(16 << 20).
 		WithCompression(options.None).

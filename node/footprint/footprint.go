@@ -3,6 +3,7 @@ package footprint
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -14,6 +15,7 @@ import (
 const (
 	lookEvery = 200 * time.Millisecond
 	slack     = 16 << 20 // of files that may be touched before the store's are shed
+	largeHeap = 64 << 20
 
 	// A process is idle once it has allocated little for a while.
 	little    = 256 << 10
@@ -29,6 +31,7 @@ func Keep(ctx context.Context, db *store.DB) {
 		files              int    // resident after the last shedding
 		worked             uint64 // allocated by workedAt
 		workedAt, restedAt time.Time
+		percent            = 100
 	)
 	for tick := time.Tick(lookEvery); ; {
 		select {
@@ -38,6 +41,10 @@ func Keep(ctx context.Context, db *store.DB) {
 		}
 		if now := allocated(); now > worked+little {
 			worked, workedAt = now, time.Now()
+		}
+		if pace := gcPercent(); pace != percent && os.Getenv("GOGC") == "" {
+			percent = pace
+			debug.SetGCPercent(percent)
 		}
 		switch {
 		case time.Since(workedAt) > idleAfter && (restedAt.Before(workedAt) || time.Since(restedAt) > restEvery):
@@ -52,8 +59,19 @@ func Keep(ctx context.Context, db *store.DB) {
 	}
 }
 
-func allocated() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+// gcPercent lets garbage grow less beside a large heap. That is mostly Badger's
+// buffers during a compaction, which hold no pointers and so cost a collection nothing.
+func gcPercent() int {
+	if read("/gc/heap/live:bytes") > largeHeap {
+		return 25
+	}
+	return 100
+}
+
+func allocated() uint64 { return read("/gc/heap/allocs:bytes") }
+
+func read(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }
