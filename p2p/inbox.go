@@ -4,18 +4,25 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/surety-network/surety/store/feeds"
+	"github.com/surety-network/surety/trust/did"
 )
 
 // inbox stores what gossip has checked. Whatever is waiting shares a commit.
 type inbox struct {
 	n        *Network
 	seed     maphash.Seed
-	queues   [keepers]chan arrival // an issuer's updates share one, and so stay in order
-	renewals chan arrival          // most of a large network's gossip, and in no hurry
+	lanes    [keepers]lane // an issuer's updates share one, and so stay in order
+	renewals lane          // most of a large network's gossip, and in no hurry
+}
+
+type lane struct {
+	queue chan arrival
+	hurry chan struct{}
 }
 
 type arrival struct {
@@ -24,56 +31,69 @@ type arrival struct {
 }
 
 func newInbox(n *Network) *inbox {
-	in := &inbox{n: n, seed: maphash.MakeSeed(), renewals: make(chan arrival, renewalQueue)}
-	for i := range in.queues {
-		in.queues[i] = make(chan arrival, keepQueue)
+	in := &inbox{n: n, seed: maphash.MakeSeed(), renewals: lane{queue: make(chan arrival, renewalQueue)}}
+	for i := range in.lanes {
+		in.lanes[i] = lane{queue: make(chan arrival, keepQueue), hurry: make(chan struct{}, 1)}
 	}
 	return in
+}
+
+func (in *inbox) lane(issuer did.SCID) lane {
+	return in.lanes[maphash.String(in.seed, string(issuer))%keepers]
 }
 
 // put waits while the disk is behind.
 func (in *inbox) put(a arrival) {
 	if a.Renewal {
 		select {
-		case in.renewals <- a:
+		case in.renewals.queue <- a:
 			return
 		default:
 		}
 	}
+	l := in.lane(a.Issuer)
 	select {
-	case in.queues[maphash.String(in.seed, string(a.Issuer))%keepers] <- a:
+	case l.queue <- a:
 	case <-in.n.tasks.ctx.Done():
+	}
+	if !a.InForce || len(l.queue) > keepQueue/2 {
+		nudge(l.hurry)
 	}
 }
 
 func (in *inbox) start() {
-	for _, queue := range in.queues {
+	for _, l := range in.lanes {
 		in.n.tasks.start(func(ctx context.Context) {
-			for in.drain(ctx, queue) {
-				continue
+			for ctx.Err() == nil {
+				in.keep(l.take(ctx))
 			}
 		})
 	}
 	in.n.tasks.start(func(ctx context.Context) {
-		for in.drain(ctx, in.renewals) && sleep(ctx, renewalPace) {
-			continue
+		for ctx.Err() == nil {
+			in.keep(in.renewals.take(ctx))
+			sleep(ctx, renewalPace)
 		}
 	})
 }
 
-// drain waits for an arrival and stores it with those behind it. It reports whether ctx lives.
-func (in *inbox) drain(ctx context.Context, queue chan arrival) bool {
+// take waits for an arrival and returns it with those behind it. Revocations are in
+// force already, so unless someone waits for them they are passed on first and written after.
+func (l lane) take(ctx context.Context) (batch []arrival) {
 	select {
 	case <-ctx.Done():
-		return false
-	case first := <-queue:
-		batch := []arrival{first}
-		for range len(queue) {
-			batch = append(batch, <-queue)
+	case first := <-l.queue:
+		if batch = append(batch, first); first.InForce {
+			select {
+			case <-l.hurry:
+			case <-time.After(lingerTime):
+			}
 		}
-		in.keep(batch)
-		return true
 	}
+	for range len(l.queue) {
+		batch = append(batch, <-l.queue)
+	}
+	return batch
 }
 
 func (in *inbox) keep(batch []arrival) {

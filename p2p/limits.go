@@ -45,6 +45,7 @@ const (
 	gossipQueue = 512 // for each peer, and for validation
 	keepQueue   = 64
 	keepers     = 4
+	lingerTime  = 60 * time.Millisecond // before revocations are written
 	// Renewed heads are stored together, at most this often.
 	renewalPace  = 500 * time.Millisecond
 	renewalQueue = 512

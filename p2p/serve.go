@@ -97,6 +97,7 @@ func (n *Network) awaitGossip(ctx context.Context, theirs feed.Mark) {
 		if have := n.feeds.Mark(theirs.Issuer); have.Version != theirs.Version || have.Size >= theirs.Size {
 			return
 		}
+		nudge(n.gossip.inbox.lane(theirs.Issuer).hurry)
 		select {
 		case <-ctx.Done():
 		case <-changed:

@@ -35,6 +35,8 @@ type Checked struct {
 	Urgent bool
 	// Renewal is set if it brings no more than a new date for what is held.
 	Renewal bool
+	// InForce is set if it brings revocations alone, which do not wait for the disk.
+	InForce bool
 
 	identity *did.Identity
 	proven   feed.Proven
@@ -71,7 +73,9 @@ func (f *Feeds) Check(u feed.Update, now time.Time) (*Checked, error) {
 	}
 	c.Superseded = c.Head != nil && rec.HeadVersion == c.Version && rec.Head.After(*c.Head)
 	c.Urgent = c.fork != nil && !rec.Forked || f.anyNew(rec, c.orders)
-	c.Renewal = c.Head != nil && rec.Version == c.Version && bytes.Equal(rec.Root, c.Head.Root) && !c.Urgent && c.card == ""
+	plain := c.Head != nil && rec.Version == c.Version && !c.Urgent && c.card == ""
+	c.Renewal = plain && bytes.Equal(rec.Root, c.Head.Root)
+	c.InForce = plain && len(c.revoked) > 0 && len(c.revoked) == len(c.entries)
 	if len(c.revoked) > 0 {
 		f.mu.Lock()
 		f.pending[c] = struct{}{}
