@@ -15,7 +15,7 @@ import (
 const (
 	lookEvery = 200 * time.Millisecond
 	slack     = 16 << 20 // of files that may be touched before the store's are shed
-	largeHeap = 64 << 20
+	garbage   = 40 << 20
 
 	// A process is idle once it has allocated little for a while.
 	little    = 256 << 10
@@ -59,13 +59,10 @@ func Keep(ctx context.Context, db *store.DB) {
 	}
 }
 
-// gcPercent lets garbage grow less beside a large heap. That is mostly Badger's
-// buffers during a compaction, which hold no pointers and so cost a collection nothing.
+// gcPercent allows a fixed amount of garbage, within limits. A small heap is then collected less
+// often. A large one is mostly Badger's buffers, which hold no pointers and so cost a collection nothing.
 func gcPercent() int {
-	if read("/gc/heap/live:bytes") > largeHeap {
-		return 25
-	}
-	return 100
+	return int(min(max(100*garbage/(read("/gc/heap/live:bytes")+1), 25), 200))
 }
 
 func allocated() uint64 { return read("/gc/heap/allocs:bytes") }
