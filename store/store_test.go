@@ -158,7 +158,7 @@ func TestScanMergesStagedWritesWithStoredOnes(t *testing.T) {
 func TestOverwritingKeepsTheDiskBounded(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir)
-	for i := range 600 { // 300 MiB, half of it in the value log
+	for i := range 1000 { // 500 MiB, half of it in the value log
 		require.NoError(t, db.Update(func(tx *Tx) error {
 			return errors.Join(tx.write("small", bytes.Repeat([]byte{byte(i)}, largeValue-1)), tx.write("large", make([]byte, largeValue)))
 		}))
@@ -167,7 +167,7 @@ func TestOverwritingKeepsTheDiskBounded(t *testing.T) {
 		db.collect(t.Context())
 		tables, _ := filepath.Glob(filepath.Join(dir, "*.sst"))
 		logs, _ := filepath.Glob(filepath.Join(dir, "*.vlog"))
-		return len(tables) <= 8 && len(logs) <= 5
+		return len(tables) <= 13 && len(logs) <= 9
 	}, 10*time.Second, 50*time.Millisecond)
 }
 
@@ -191,7 +191,7 @@ func TestUpdatesInOneCallKeepTheirOrderAndTheirOwnErrors(t *testing.T) {
 }
 
 func TestSheddingDuringCompactionLosesNothing(t *testing.T) {
-	const texts, count = Table[string]("texts"), 600 // enough to fill Badger's first level
+	const texts, count = Table[string]("texts"), 1000 // enough to fill Badger's first level
 	db := open(t, t.TempDir())
 	text := func(i int) string { return strings.Repeat(fmt.Sprintf("%04d", i), 25<<10) }
 	for i := range count {

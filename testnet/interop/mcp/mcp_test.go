@@ -87,7 +87,7 @@ func TestFromRegistrationToRevocation(t *testing.T) {
 	require.NoError(t, json.Unmarshal(surety(a, "agent", "register", "bot", "--mcp-url", everything, "--json"), &bot))
 	require.NoError(t, os.WriteFile(challenge, []byte(bot.Challenge.Content), 0o600))
 	surety(a, "agent", "domain-check", "bot")
-	require.Regexp(t, `Scanned \d\d tools: (ok|warn)`, string(surety(a, "agent", "scan", "bot")))
+	require.Regexp(t, `Tools scanned: \d\d\. Result: (ok|warn)`, string(surety(a, "agent", "scan", "bot")))
 	require.Contains(t, string(surety(a, "agent", "test", "bot", "--seed", "1")), "Passed 30 of 30")
 	require.NoError(t, json.Unmarshal(surety(b, "agent", "register", "bot", "--json"), &stranger))
 	hasStatus(c, bot, trust.Good)
