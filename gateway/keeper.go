@@ -22,7 +22,7 @@ type Keeper struct {
 	// Denied, if set before the keeper serves, runs in the update in which a person denies a request.
 	Denied func(*store.Tx, approvals.Request) error
 	// Prune, if set likewise, runs each time that the keeper has pruned its own tables.
-	Prune func(now time.Time) error
+	Prune func(ctx context.Context, now time.Time) error
 	// Flagged, if set likewise, hears of a server's result with hidden commands before the caller can read it.
 	Flagged func(ctx context.Context, server string)
 
@@ -86,7 +86,7 @@ func (k *Keeper) Run(ctx context.Context) error {
 func (k *Keeper) tidy(ctx context.Context, now time.Time) error {
 	err := errors.Join(approvals.Sweep(k.db, now), limits.Sweep(k.db, now), k.Journal.Prune(now))
 	if k.Prune != nil {
-		err = errors.Join(err, k.Prune(now))
+		err = errors.Join(err, k.Prune(ctx, now))
 	}
 	_, reportErr := k.Journal.Report(ctx, now.Add(-journal.ReportSpan))
 	return errors.Join(err, reportErr)

@@ -27,19 +27,20 @@ type goal struct {
 
 // chase pulls an issuer's feed until it is held up to a head.
 func (n *Network) chase(from peer.ID, issuer did.SCID, head position) {
+	// Whoever shows a gap is asked, whatever has become of a chase that others began.
+	time.AfterFunc(firstRetry, func() {
+		if head.after(n.held(issuer)) {
+			n.schedule(from, issuer)
+		}
+	})
 	n.mu.Lock()
-	g, running := n.goals[issuer]
-	crowded := !running && len(n.goals) >= maxChases
-	switch {
+	defer n.mu.Unlock()
+	switch g, running := n.goals[issuer]; {
 	case running && head.after(g.position):
 		*g = goal{head, from}
-	case !running && !crowded:
+	case !running && len(n.goals) < maxChases:
 		n.goals[issuer] = &goal{head, from}
 		n.tasks.start(func(ctx context.Context) { n.chaseLoop(ctx, issuer) })
-	}
-	n.mu.Unlock()
-	if crowded {
-		n.schedule(from, issuer)
 	}
 }
 
@@ -49,7 +50,7 @@ func (n *Network) held(issuer did.SCID) position {
 }
 
 func (n *Network) chaseLoop(ctx context.Context, issuer did.SCID) {
-	last := n.held(issuer)
+	var last position
 	for pause, odd := firstRetry, true; sleep(ctx, pause); pause, odd = 2*pause, !odd {
 		held := n.held(issuer)
 		moved := held != last

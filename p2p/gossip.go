@@ -111,9 +111,7 @@ func (g *gossip) validate(_ context.Context, from peer.ID, m *pubsub.Message) pu
 		return pubsub.ValidationIgnore
 	}
 	g.inbox.put(arrival{checked, from})
-	fresh := checked.Head != nil && !checked.Superseded &&
-		g.advance(u.Issuer, position{checked.Version, checked.End(), checked.Head.Time.Unix()})
-	if fresh || checked.Urgent {
+	if g.fresh(checked) || checked.Urgent {
 		return pubsub.ValidationAccept
 	}
 	return pubsub.ValidationIgnore
@@ -132,6 +130,18 @@ func (g *gossip) allowed(from peer.ID, u feed.Update, size int) bool {
 		return false
 	}
 	return true
+}
+
+// fresh reports whether an update's segment is worth relaying. Parts of a head's entries
+// must not overlap, or a peer could make a full message of each new entry.
+func (g *gossip) fresh(c *feeds.Checked) bool {
+	if c.Head == nil || c.Superseded {
+		return false
+	}
+	if last, ok := g.relayed.Peek(c.Issuer); ok && last.version == c.Version && c.End() < c.Head.Size && c.Start() < last.size {
+		return false
+	}
+	return g.advance(c.Issuer, position{c.Version, c.End(), c.Head.Time.Unix()})
 }
 
 // advance reports whether news goes further than any of its issuer that has passed

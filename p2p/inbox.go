@@ -10,6 +10,7 @@ import (
 
 	"github.com/surety-network/surety/store/feeds"
 	"github.com/surety-network/surety/trust/did"
+	"github.com/surety-network/surety/trust/feed"
 )
 
 // inbox stores what gossip has checked. Whatever is waiting shares a commit.
@@ -64,7 +65,7 @@ func (in *inbox) put(a arrival) {
 func (in *inbox) start() {
 	for _, l := range in.lanes {
 		in.n.tasks.start(func(ctx context.Context) {
-			for ctx.Err() == nil {
+			for ctx.Err() == nil || len(l.queue) > 0 {
 				in.keep(l.take(ctx))
 			}
 		})
@@ -77,21 +78,24 @@ func (in *inbox) start() {
 	})
 }
 
-// take waits for an arrival and returns it with those behind it. Revocations are in
-// force already, so unless someone waits for them they are passed on first and written after.
+// take waits for an arrival and returns it with some of those behind it: about a segment's
+// entries, so that the node's own writes get their turn. Revocations are in force already,
+// so unless someone waits for them they are passed on first and written after.
 func (l lane) take(ctx context.Context) (batch []arrival) {
+	var entries uint64
+	add := func(a arrival) { batch, entries = append(batch, a), entries+a.End()-a.Start() }
 	select {
 	case <-ctx.Done():
 	case first := <-l.queue:
-		if batch = append(batch, first); first.InForce {
+		if add(first); first.InForce && len(l.queue) == 0 {
 			select {
 			case <-l.hurry:
 			case <-time.After(lingerTime):
 			}
 		}
 	}
-	for range len(l.queue) {
-		batch = append(batch, <-l.queue)
+	for left := len(l.queue); left > 0 && entries < feed.MaxEntries; left-- {
+		add(<-l.queue)
 	}
 	return batch
 }
@@ -104,8 +108,12 @@ func (in *inbox) keep(batch []arrival) {
 	outs, errs := n.feeds.KeepAll(list...)
 	for i, a := range batch {
 		n.gossip.kept(a.Checked, outs[i])
-		if outs[i].Behind && a.Head != nil {
+		switch out := outs[i]; {
+		case !out.Behind || a.Head == nil:
+		case out.After.Size < a.Head.Size:
 			n.chase(a.from, a.Issuer, position{version: a.Version, size: a.Head.Size})
+		default: // it lacks a card, or another branch
+			n.schedule(a.from, a.Issuer)
 		}
 		if errs[i] != nil && !passable(errs[i]) {
 			n.log.Error("could not store an update", "issuer", a.Issuer, "cause", errs[i])

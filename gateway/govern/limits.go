@@ -13,6 +13,8 @@ const (
 	// MaxReports is the most outcomes in one request, and reportChunk in one update.
 	MaxReports  = 2000
 	reportChunk = 200
+	// pruneChunk is the most decisions that one update deletes.
+	pruneChunk = 256
 	// maxPerKey is how many of a key's newest decisions an outcome is matched against.
 	maxPerKey = 200
 	// maxNamed is the most unmatched outcomes that an answer names.

@@ -1,6 +1,8 @@
 package govern
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"sort"
 	"time"
@@ -12,20 +14,22 @@ import (
 
 // Prune drops the decisions that are older than the journal's retention, and what
 // has lapsed. The books keep what was learnt from them.
-func (g *Governor) Prune(now time.Time) error {
+func (g *Governor) Prune(ctx context.Context, now time.Time) error {
+	awaited := map[uint64]bool{}
 	err := errors.Join(
 		checks.Sweep(g.db, func(_ string, at int64) bool { return now.Sub(time.Unix(at, 0)) > checkLife }),
-		waiting.Sweep(g.db, func(request string, _ uint64) bool { return g.lapsed(request, now) }))
+		waiting.Sweep(g.db, func(request string, number uint64) bool {
+			lapsed := g.lapsed(request, now)
+			awaited[number] = awaited[number] || !lapsed
+			return lapsed
+		}))
 	if err != nil || g.journal.Retain.Days == 0 {
 		return err
 	}
 	aged, err := g.aged(now.AddDate(0, 0, -g.journal.Retain.Days))
 	for agent, below := range aged {
-		for more := true; more && err == nil; {
-			err = g.db.Update(func(tx *store.Tx) (err error) {
-				more, err = dropSome(tx, agent, below)
-				return err
-			})
+		if err == nil {
+			err = g.drop(ctx, agent, below, awaited)
 		}
 	}
 	return err
@@ -59,13 +63,49 @@ func (g *Governor) aged(oldest time.Time) (map[did.SCID]uint64, error) {
 	return below, errors.Join(err, failed)
 }
 
-// dropSome deletes decisions below a number with their index rows, and reports whether more may be left.
-func dropSome(tx *store.Tx, agent did.SCID, below uint64) (more bool, err error) {
-	var failed error
-	err = decisions.Scan(tx, string(agent)+"/", from(string(agent), below), func(key string, d Decision) bool {
-		failed = errors.Join(decisions.Delete(tx, key), audits.Delete(tx, key), byKey.Delete(tx, newestFirst(keyPrefix(agent, d.Key), d.Number)))
-		more = tx.Written() > store.MaxUpdate/16
-		return failed == nil && !more
+// drop deletes an agent's decisions below a number, with their index rows, but for those whose numbers are awaited.
+func (g *Governor) drop(ctx context.Context, agent did.SCID, below uint64, awaited map[uint64]bool) (err error) {
+	for next, more := below, true; more && err == nil; {
+		var doomed []Decision
+		err = g.db.View(func(tx *store.Tx) (failed error) {
+			more = false
+			err := decisions.Scan(tx, string(agent)+"/", from(string(agent), next), func(_ string, d Decision) bool {
+				var matched bool
+				if matched, failed = stillMatched(tx, agent, d, below); !matched && (d.Verdict != Held || !awaited[d.Number]) {
+					doomed = append(doomed, d)
+				}
+				next, more = d.Number, len(doomed) == pruneChunk
+				return failed == nil && !more
+			})
+			return cmp.Or(err, failed, ctx.Err())
+		})
+		if err != nil || len(doomed) == 0 {
+			break
+		}
+		err = g.db.Update(func(tx *store.Tx) (err error) {
+			for _, d := range doomed {
+				key := newestFirst(string(agent), d.Number)
+				err = errors.Join(err, decisions.Delete(tx, key), audits.Delete(tx, key), byKey.Delete(tx, newestFirst(keyPrefix(agent, d.Key), d.Number)))
+			}
+			return err
+		})
+	}
+	return err
+}
+
+// stillMatched reports whether an outcome for a decision's key would reach both it and one
+// from the number below on. Without it, a repeated report would put its harm on that one.
+func stillMatched(tx *store.Tx, agent did.SCID, d Decision, below uint64) (matched bool, err error) {
+	if d.Key == "" {
+		return false, nil
+	}
+	seen := 0
+	err = byKey.Scan(tx, keyPrefix(agent, d.Key)+"/", "", func(_ string, number uint64) bool {
+		if seen++; seen == 1 && number < below {
+			return false
+		}
+		matched = number == d.Number
+		return !matched && seen < maxPerKey
 	})
-	return more, errors.Join(err, failed)
+	return matched, err
 }

@@ -125,6 +125,7 @@ func (routes networkRoutes) search(ctx context.Context, in *Body[directory.Filte
 	if err != nil {
 		return Orchestrators{}, err
 	}
+	routes.Cards.Hurry()
 	list, err := routes.Cards.List(in.Body, time.Now())
 	list = slices.DeleteFunc(list, func(l directory.Listing) bool { return !slices.Contains(found, l.ID) })
 	return Orchestrators{list, len(list)}, err

@@ -24,7 +24,8 @@ const (
 )
 
 // Keep sheds the store's pages as they are touched. While the process is idle it also
-// hands back the garbage, which Go would hold for minutes. It runs until ctx ends.
+// hands back the garbage, which Go would hold for minutes. Unless GOGC is set, it
+// paces the collector. It runs until ctx ends.
 func Keep(ctx context.Context, db *store.DB) {
 	mapped.ShedImage()
 	var (

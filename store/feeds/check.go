@@ -29,7 +29,7 @@ type Checked struct {
 	// Version is that of the DID log under which Head, if any, was verified.
 	Version int
 	Head    *feed.Head
-	// Superseded is set if a later head is already held.
+	// Superseded is set if a later head is already held, or the update repeats what is.
 	Superseded bool
 	// Urgent is set if it brings a fork or an order that is new here.
 	Urgent bool
@@ -46,6 +46,9 @@ type Checked struct {
 	fork     *feed.Fork
 	orders   []feed.SignedOrder
 }
+
+// Start returns the index of the update's first entry or, with none, End.
+func (c *Checked) Start() uint64 { return c.proven.Span().Start }
 
 // End returns the index that follows the update's entries or, with none, its head's size.
 func (c *Checked) End() uint64 { return c.proven.Span().End() }
@@ -71,10 +74,10 @@ func (f *Feeds) Check(u feed.Update, now time.Time) (*Checked, error) {
 	if !known && now.Sub(c.Head.Time) > silence && !f.Named(u.Issuer) {
 		return nil, ErrFull
 	}
-	c.Superseded = c.Head != nil && rec.HeadVersion == c.Version && rec.Head.After(*c.Head)
+	c.Superseded = c.Head != nil && rec.HeadVersion == c.Version && (rec.Head.After(*c.Head) || c.repeats(rec))
 	c.Urgent = c.fork != nil && !rec.Forked || f.anyNew(rec, c.orders)
 	plain := c.Head != nil && rec.Version == c.Version && !c.Urgent && c.card == ""
-	c.Renewal = plain && bytes.Equal(rec.Root, c.Head.Root)
+	c.Renewal = plain && len(c.entries)+len(c.orders) == 0 && bytes.Equal(rec.Root, c.Head.Root)
 	c.InForce = plain && len(c.revoked) > 0 && len(c.revoked) == len(c.entries)
 	if len(c.revoked) > 0 {
 		f.mu.Lock()
@@ -83,6 +86,15 @@ func (f *Feeds) Check(u feed.Update, now time.Time) (*Checked, error) {
 		f.mu.Unlock()
 	}
 	return c, nil
+}
+
+// repeats reports whether the update has a head that is held in full, or stops
+// short of its head and has entries that are held. No issuer announces either.
+func (c *Checked) repeats(rec record) bool {
+	if c.End() < c.Head.Size {
+		return c.Start() < rec.Size
+	}
+	return c.End() == rec.Size && !c.Head.Time.After(rec.AsOf)
 }
 
 // classify tells a forgery from what differing clocks or keys can explain.

@@ -161,6 +161,29 @@ func TestABatchIsKeptInOrder(t *testing.T) {
 	require.Nil(t, follower.facts(issuer, 1).Suspended)
 }
 
+func TestWhatIsHeldIsNoNewsHoweverItIsWrapped(t *testing.T) {
+	issuer, follower := newNode(t, 0, feeds.DefaultPool), newNode(t, 1, feeds.DefaultPool)
+	require.NoError(t, follower.take(issuer.write(entry(feed.KindRevoke, 0))...))
+	entries := make([]feed.Entry, feed.MaxEntries+2)
+	for i := range entries {
+		entries[i] = entry(feed.KindRevoke, i+1)
+	}
+	superseded := func(u feed.Update) bool {
+		checked, err := follower.Check(u, issuer.now)
+		require.NoError(t, err)
+		require.False(t, checked.Renewal)
+		_, err = follower.Keep(checked)
+		require.NoError(t, err)
+		return checked.Superseded
+	}
+	parts := issuer.write(entries...)
+	require.Len(t, parts, 2)
+	require.False(t, superseded(parts[0]))
+	require.True(t, superseded(issuer.serve(feed.Mark{Issuer: issuer.Self(), Size: 2})[0]), "one new entry behind many old ones")
+	require.False(t, superseded(parts[1]))
+	require.True(t, superseded(parts[1]))
+}
+
 func TestARevocationHoldsBeforeItIsOnDisk(t *testing.T) {
 	issuer, follower := newNode(t, 0, feeds.DefaultPool), newNode(t, 1, feeds.DefaultPool)
 	require.NoError(t, follower.take(issuer.write(entry(feed.KindReinstate, 0))...))

@@ -63,7 +63,7 @@ func (f *Feeds) KeepAll(list ...*Checked) ([]Outcome, []error) {
 // openFrom verifies the signatures inside the entries that would extend a log of
 // this size, so as not to hold up the one writer, and returns the size after them.
 func (c *Checked) openFrom(size uint64) uint64 {
-	if c.proven.Span().Start > size {
+	if c.Start() > size {
 		return size
 	}
 	for i := range c.entries {

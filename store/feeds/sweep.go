@@ -13,7 +13,7 @@ const (
 	grace   = 30 * 24 * time.Hour // for an expired credential, in case the clock is ahead
 )
 
-// Run frees the space of replaced and long-silent feeds until ctx ends.
+// Run frees the space of replaced feeds, and of what has expired, until ctx ends.
 func (f *Feeds) Run(ctx context.Context, failed func(error)) error {
 	tick := time.NewTicker(time.Hour)
 	defer tick.Stop()

@@ -34,7 +34,7 @@ func Resident() int {
 
 // unchanged returns the start and end of each mapping of the files that holds
 // nothing which the file lacks: one that is shared, or read-only and without
-// relocations or breakpoints, which count as anonymous pages.
+// relocations or breakpoints, which count as anonymous or swapped pages.
 func unchanged(smaps string, paths map[string]bool) map[uintptr]uintptr {
 	ranges := map[uintptr]uintptr{}
 	var (
@@ -44,11 +44,13 @@ func unchanged(smaps string, paths map[string]bool) map[uintptr]uintptr {
 	for line := range strings.Lines(smaps) {
 		if _, path, _ := strings.Cut(line, " /"); paths["/"+strings.TrimSuffix(path, "\n")] {
 			_, _ = fmt.Sscanf(line, "%x-%x %s", &start, &end, &access)
-		} else if size, ok := strings.CutPrefix(line, "Anonymous:"); ok {
-			if strings.HasSuffix(access, "s") || strings.HasPrefix(access, "r-") && strings.TrimSpace(size) == "0 kB" {
-				ranges[start] = end
+		} else if name, size, _ := strings.Cut(line, ":"); name == "Anonymous" || name == "Swap" { // in this order
+			if !strings.HasSuffix(access, "s") && (!strings.HasPrefix(access, "r-") || strings.TrimSpace(size) != "0 kB") {
+				access = ""
 			}
-			access = ""
+			if name == "Swap" && access != "" {
+				ranges[start], access = end, ""
+			}
 		}
 	}
 	return ranges

@@ -102,14 +102,15 @@ func TestOldDecisionsArePrunedAndTheirEvidenceStays(t *testing.T) {
 		old, young := l.Due().Order.ID, l.Due().Order.ID
 		require.NoError(t, l.reply(old))
 		require.NoError(t, l.reply(young))
-		require.Equal(t, 1, l.report(false, govern.Report{Key: young, Right: new(true)}).Graded)
-		before, second := l.clerk.Status(l.home), l.decisions("key=" + young)[0]
+		require.NoError(t, l.reply(young))
+		require.Equal(t, 2, l.report(false, govern.Report{Key: young, Right: new(true)}).Graded)
+		before, kept := l.clerk.Status(l.home), l.decisions("key="+young)
 
-		require.NoError(t, prune(time.Now()))
+		require.NoError(t, prune(l.Ctx, time.Now()))
 		require.Len(t, l.decisions("key="+old), 1)
-		require.NoError(t, prune(second.Time.AddDate(0, 0, node.DefaultRetainDays)))
+		require.NoError(t, prune(l.Ctx, kept[0].Time.AddDate(0, 0, node.DefaultRetainDays)))
 		require.Empty(t, l.decisions("key="+old))
-		require.Equal(t, []govern.Decision{second}, l.decisions(""))
+		require.Equal(t, kept, l.decisions(""), "the decisions about a key go together")
 		require.Equal(t, 1, l.report(false, govern.Report{Key: old, Right: new(true)}).Unmatched)
 
 		require.NoError(t, l.home.Stop())
