@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -68,7 +69,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusForbidden)
 		default:
 			body, _ := io.ReadAll(r.Body)
-			fmt.Fprintf(w, "%s with %s", body, scope)
+			fmt.Fprintf(w, "%s with %s", body, strings.Join(slices.Sorted(strings.FieldsSeq(scope)), " ")) // the SDK joins scopes in any order
 		}
 	case "/resource", "/.well-known/oauth-protected-resource/mcp":
 		fmt.Fprintf(w, `{"resource":"%s/mcp","authorization_servers":[%[1]q]}`, p.URL)
