@@ -26,9 +26,9 @@ type size struct{ agents, entries int }
 
 // sheet is the measures of one store.
 type sheet struct {
-	start               time.Duration
-	idle, busy, private int64
-	times               map[string]time.Duration // by route or command
+	start      time.Duration
+	idle, busy int64
+	times      map[string]time.Duration // by route or command
 }
 
 // wholeStore lists what reads everything by design.
@@ -47,7 +47,7 @@ func large(p *testnet.Play) {
 	p.Claim("a node starts within 200 ms", max(small.start, big.start) <= 200*time.Millisecond, "%s, and %s when large", small.start, big.start)
 	p.Claim("an idle node stays under 60 MB", small.idle < 60e6, "%d MB", small.idle/1e6)
 	p.Claim("the large one stays under 300 MB", big.busy < 300e6,
-		"%d MB idle, and %d MB after all these, of which %d are not mapped files", big.idle/1e6, big.busy/1e6, big.private/1e6)
+		"%d MB idle, and %d MB after all these", big.idle/1e6, big.busy/1e6)
 }
 
 func measure(p *testnet.Play, s size) (m sheet) {
@@ -85,7 +85,7 @@ func measure(p *testnet.Play, s size) (m sheet) {
 			return timed(func() { testnet.Check(exec.CommandContext(p.Ctx, p.Program, args...).Run()) })
 		})
 	}
-	m.busy, m.private = testnet.Must(n.Memory(p.Ctx)), testnet.Must(n.Private(p.Ctx))
+	m.busy = testnet.Must(n.Memory(p.Ctx))
 	for _, name := range wholeStore {
 		m.times[name] = timed(func() { testnet.Must(n.Admin.Raw(p.Ctx, http.MethodGet, strings.TrimPrefix(name, "GET "), nil)) })
 	}

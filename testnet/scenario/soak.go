@@ -77,7 +77,7 @@ func soak(p *testnet.Play) {
 		testnet.Check(victim.Kill())
 		testnet.Check(victim.Start(p.Ctx))
 		if quarter := 4 * kill / kills; quarter%2 == 1 {
-			lower(&heap[quarter/2], testnet.Must(steady.Metric(p.Ctx, "go_memstats_heap_alloc_bytes")))
+			lower(&heap[quarter/2], testnet.Must(steady.Metric(p.Ctx, "go_gc_heap_live_bytes")))
 			lower(&goroutines[quarter/2], testnet.Must(steady.Metric(p.Ctx, "go_goroutines")))
 		}
 	}
